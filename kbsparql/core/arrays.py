@@ -1,0 +1,111 @@
+"""The flat structures that kernels take and return."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+NOBODY = -1
+"""Stands where an entity id is optional."""
+
+
+def ids(values: Any) -> Array:
+    return np.ascontiguousarray(values, dtype=np.int32)
+
+
+def offsets_of(lengths: Array) -> Array:
+    return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
+
+
+def ranges(starts: Array, lengths: Array) -> Array:
+    """The concatenation of arange(start, start + length) for each pair."""
+    offsets = offsets_of(lengths)
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+
+
+def distinct_rows(*columns: Array) -> Array:
+    """The distinct rows of these id columns, sorted by the first column, then the next."""
+    rows = np.column_stack(columns)[np.lexsort(columns[::-1])]
+    return ids(rows[np.diff(rows, axis=0, prepend=-1).any(axis=1)])
+
+
+class Lists(NamedTuple):
+    """One list of entities per query: list i is entities[offsets[i]:offsets[i + 1]]."""
+
+    offsets: Array
+    entities: Array
+
+    @staticmethod
+    def grouped(owners: Array, entities: Array, count: int) -> "Lists":
+        """Build from entities that are sorted by the query that owns them."""
+        return Lists(offsets_of(np.bincount(owners, minlength=count)), ids(entities))
+
+    @staticmethod
+    def empty(count: int) -> "Lists":
+        return Lists(np.zeros(count + 1, np.int64), ids([]))
+
+    @staticmethod
+    def singles(entities: Array) -> "Lists":
+        return Lists(np.arange(len(entities) + 1, dtype=np.int64), ids(entities))
+
+    def lengths(self) -> Array:
+        return np.diff(self.offsets)
+
+    def owners(self) -> Array:
+        return np.repeat(np.arange(len(self.offsets) - 1), self.lengths())
+
+    def part(self, block: slice) -> "Lists":
+        offsets = self.offsets[block.start : block.stop + 1]
+        return Lists(offsets - offsets[0], self.entities[offsets[0] : offsets[-1]])
+
+    def without(self, one_each: Array) -> "Lists":
+        owners = self.owners()
+        keep = self.entities != one_each[owners]
+        return Lists.grouped(owners[keep], self.entities[keep], len(one_each))
+
+
+class Adjacency(NamedTuple):
+    """Edges sorted by entity, relation and target. Predicate p is relation 2p, its inverse 2p + 1.
+
+    A group is the edges of one entity and relation. Entity e owns groups first_group[e] up to
+    first_group[e + 1], and group g owns targets[first_edge[g]:first_edge[g + 1]].
+    Bit (r mod 64) of signature[e] is set if e has relation r, which saves most searches.
+    """
+
+    first_group: Array
+    relation: Array
+    first_edge: Array
+    targets: Array
+    signature: Array
+
+
+class Trie(NamedTuple):
+    """Paths that share prefixes. Node 0 is the empty path, and parents come before children."""
+
+    parent: Array
+    relation: Array
+
+
+class Reach(NamedTuple):
+    """Where walks end. Cell c = query * nodes + node spans offsets[c]:offsets[c + 1]."""
+
+    offsets: Array
+    entities: Array
+    probability: Array
+
+
+class Examples(NamedTuple):
+    """Training examples for a softmax. Example i owns rows first_row[i]:first_row[i + 1].
+
+    Its first row is the true answer and the others are rivals. Rows are a CSR matrix of features.
+    `bias` is a fixed part of each row's score, which includes the log of how many rivals a
+    sampled row stands for.
+    """
+
+    first_row: Array
+    bias: Array
+    first_entry: Array
+    columns: Array
+    values: Array

@@ -1,0 +1,116 @@
+"""RESCAL (Nickel et al. 2011): the score of (s, r, o) is A[s] @ R[r] @ A[o]."""
+
+import numpy as np
+
+from kbsparql.core.arrays import Array, Lists
+from kbsparql.core.jit import vector_kernel
+
+_LEAST = np.float32(-30.0)
+
+
+@vector_kernel
+def _exp(x: np.float32) -> np.float32:
+    """exp(x) for x ≤ 0, to about five digits where it matters. Unlike libm's, this vectorises."""
+    y = max(x, _LEAST) * np.float32(1 / 32)
+    series = np.float32(1 / 24) + y * np.float32(1 / 120)
+    series = np.float32(1 / 2) + y * (np.float32(1 / 6) + y * series)
+    y = np.float32(1) + y * (np.float32(1) + y * series)
+    for _ in range(5):
+        y *= y
+    return y
+
+
+@vector_kernel
+def _dot(a: Array, b: Array) -> np.float32:
+    total = np.float32(0)
+    for k in range(len(a)):
+        total += a[k] * b[k]
+    return total
+
+
+@vector_kernel
+def softmax_slopes(scores: Array, true_scores: Array, answers: Array, rivals: Array, bias: Array) -> Array:
+    """Turn scores (m, rivals) into d loss / d score, in place; return that of the true scores.
+
+    The loss of row i is the cross-entropy of its answer against the rivals, each raised by its
+    bias. A rival that is the row's own answer is ignored.
+    """
+    true_slopes = np.empty(len(scores), np.float32)
+    for i in range(len(scores)):
+        row = scores[i]
+        highest = true_scores[i]
+        for j in range(len(row)):
+            row[j] = np.float32(-1e30) if rivals[j] == answers[i] else row[j] + bias[j]
+        for j in range(len(row)):
+            highest = row[j] if row[j] > highest else highest
+        own = _exp(true_scores[i] - highest)
+        total = own
+        for j in range(len(row)):
+            row[j] = _exp(row[j] - highest)
+            total += row[j]
+        for j in range(len(row)):
+            row[j] /= total
+        true_slopes[i] = own / total - np.float32(1)
+    return true_slopes
+
+
+@vector_kernel
+def adagrad(parameters: Array, squares: Array, rows: Array, gradient: Array, rate: np.float32) -> None:
+    """One Adagrad step on parameters[rows[i]] for each gradient[i], in order."""
+    for i in range(len(rows)):
+        values, history, slope = parameters[rows[i]], squares[rows[i]], gradient[i]
+        for k in range(len(slope)):
+            history[k] += slope[k] * slope[k]
+            values[k] -= rate * slope[k] / np.sqrt(history[k])
+
+
+@vector_kernel
+def project(A: Array, core: Array, entities: Array) -> Array:
+    """A[entities] @ core. Unlike BLAS, it gives a row the same bits whatever the batch."""
+    out = np.zeros((len(entities), A.shape[1]), np.float32)
+    for i in range(len(entities)):
+        for j in range(A.shape[1]):
+            factor, row, total = A[entities[i], j], core[j], out[i]
+            for k in range(len(row)):
+                total[k] += factor * row[k]
+    return out
+
+
+@vector_kernel
+def dot_listed(A: Array, vectors: Array, listed: Lists) -> Array:
+    """vectors[i] @ A[e] for each entity e in list i."""
+    out = np.empty(len(listed.entities), np.float32)
+    for i in range(len(vectors)):
+        for at in range(listed.offsets[i], listed.offsets[i + 1]):
+            out[at] = _dot(vectors[i], A[listed.entities[at]])
+    return out
+
+
+@vector_kernel
+def dot_all(factors: Array, vectors: Array) -> Array:
+    """vectors @ factors.T, with the same bits whatever the batch."""
+    out = np.empty((len(vectors), len(factors)), np.float32)
+    for start in range(0, len(factors), 64):  # a tile stays in the first cache for every vector
+        for i in range(len(vectors)):
+            for j in range(start, min(start + 64, len(factors))):
+                out[i, j] = _dot(vectors[i], factors[j])
+    return out
+
+
+@vector_kernel
+def likeness(unit: Array, known: Lists, listed: Lists, most: int) -> Array:
+    """Mean and highest cosine of each entity in list i to up to `most` of known[i]; 0 if none.
+
+    unit: the factors, scaled to length 1.
+    """
+    out = np.zeros((len(listed.entities), 2), np.float32)
+    for i in range(len(listed.offsets) - 1):
+        count = known.offsets[i + 1] - known.offsets[i]
+        used = min(count, most)
+        for turn in range(used):
+            other = unit[known.entities[known.offsets[i] + turn * count // used]]
+            for at in range(listed.offsets[i], listed.offsets[i + 1]):
+                cosine = _dot(other, unit[listed.entities[at]])
+                out[at, 0] += cosine / used
+                out[at, 1] = cosine if turn == 0 else max(cosine, out[at, 1])
+    return out

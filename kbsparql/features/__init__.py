@@ -1,0 +1,1 @@
+"""The four feature families: paths, types, relations and latent factors."""

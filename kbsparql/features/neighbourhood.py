@@ -1,0 +1,97 @@
+"""The type and relation families: how likely an answer is from its surroundings alone."""
+
+from collections.abc import Collection
+
+import numpy as np
+from scipy import sparse, special
+
+from kbsparql.core.arrays import Array, ids
+from kbsparql.features import vcrf
+from kbsparql.graph.evidence import Evidence
+from kbsparql.graph.profiles import Block, Profiles
+
+_RIVALS = 24
+_PENALTY = vcrf.Penalty(voted=0.015, uniform=0.015)
+_RATE = [0.15, 0.04, 0.08, 0.02, 0.04, 0.5]
+_EPOCHS = 2
+_OFF=[]
+
+
+def is_type_column(profiles: Profiles) -> Array:
+    return profiles.blocks <= Block.NEAR_TYPES
+
+
+def _frequency_columns(profiles: Profiles, relation: int) -> list[int]:
+    """Whether and how often an entity already answers this relation, and its degree."""
+    inverse = relation ^ 1
+    return [
+        profiles.column(Block.OWN_RELATIONS, inverse),
+        profiles.column(Block.COUNTS, inverse),
+        profiles.column(Block.DEGREE),
+    ]
+
+
+def fit_weights(
+    graph: Evidence,
+    relation: int,
+    sources: Array,
+    answers: Array,
+    families: Collection[str],
+    random: np.random.Generator,
+) -> Array:
+    """One weight per profile column, learned from these edges, each hidden from its own answer."""
+    profiles, entities = graph.profiles, graph.entity_count
+    # The types of an answer would give away the very link that states one.
+    use_types = "types" in families and relation not in profiles.typing_relations
+    usable = np.where(is_type_column(profiles), use_types, "relations" in families) & ~np.isin(profiles.blocks,_OFF)
+    usable[_frequency_columns(profiles, relation)] = "relations" in families
+
+    frequency = np.bincount(graph.edges(relation)[1], minlength=entities)
+    chance = 0.5 * frequency / frequency.sum() + 0.25 * profiles.degree / profiles.degree.sum() + 0.25 / entities
+    rivals = random.choice(entities, (len(answers), _RIVALS), p=chance)
+    bias = np.where(rivals == answers[:, None], -50.0, -np.log(_RIVALS * chance[rivals]))
+    distinct, which = np.unique(rivals, return_inverse=True)
+    true_rows = profiles.without_edges(relation, sources, answers)
+    rows = sparse.vstack([true_rows, profiles.matrix[distinct]], format="csr")
+    columns = np.flatnonzero(usable & (np.bincount(rows.indices, minlength=len(usable)) > 1))
+    rows = rows[:, columns]
+    layout = np.column_stack([np.arange(len(answers)), len(answers) + which.reshape(rivals.shape)])
+    examples = vcrf.examples_of(
+        rows[layout.ravel()],
+        np.arange(len(answers) + 1) * (_RIVALS + 1),
+        np.column_stack([np.zeros(len(answers)), bias]).ravel(),
+    )
+
+    family = profiles.blocks.copy()
+    family[_frequency_columns(profiles, relation)] = Block.DEGREE
+    log_sizes = np.log1p(np.bincount(family, minlength=len(Block)))
+    penalty = _PENALTY.per_feature(family[columns], log_sizes, rows[: len(answers)])
+    weights = np.zeros(len(usable), np.float32)
+    weights[columns] = vcrf.fit(examples, penalty, np.array(_RATE)[family[columns]], max(_EPOCHS, min(30, 1000 // len(answers))), random)
+    return weights
+
+
+class Prior:
+    """One relation's type and relation scores for every entity.
+
+    A row of `parts` is the type score, the relation score, and the three frequency features.
+    """
+
+    PARTS = 5
+
+    def __init__(self, graph: Evidence, relation: int, weights: Array, use_relations: bool) -> None:
+        self._profiles, self._relation = graph.profiles, relation
+        types = is_type_column(self._profiles)
+        self._readout = np.zeros((len(weights), self.PARTS), np.float32)
+        self._readout[types, 0], self._readout[~types, 1] = weights[types], weights[~types]
+        self._readout[_frequency_columns(self._profiles, relation), [2, 3, 4]] = use_relations
+        self.parts = self._profiles.matrix @ self._readout
+        self._log_total = special.logsumexp(self.parts[:, 0] + self.parts[:, 1].astype(np.float64))
+        self._log_edges = np.log(max(1, len(graph.edges(relation)[0])))
+
+    def parts_without_edges(self, sources: Array, answers: Array) -> Array:
+        return self._profiles.without_edges(self._relation, ids(sources), ids(answers)) @ self._readout
+
+    def log_expected(self, parts: Array) -> Array:
+        """How many edges would end at each entity if the relation's edges were drawn afresh."""
+        return np.minimum(parts[:, 0] + parts[:, 1].astype(np.float64) - self._log_total, 0.0) + self._log_edges

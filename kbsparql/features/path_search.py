@@ -1,0 +1,38 @@
+"""Choosing the paths that are worth a weight."""
+
+from itertools import islice
+
+import numpy as np
+
+from kbsparql.core.arrays import Array
+from kbsparql.features.settings import Effort
+from kbsparql.features.trie import PathTrie
+from kbsparql.graph.evidence import Evidence, Path
+
+_CANDIDATES_PER_PATH = 3
+_POWER = 0.5
+_COSTPOW = 0.0
+
+
+def mine(graph: Evidence, relation: int, sources: Array, answers: Array, effort: Effort) -> list[Path]:
+    """Paths that join the ends of at least two of these edges."""
+    found = graph.connecting_paths(relation, sources, answers, effort.search)
+    return [path for path, support in islice(found, _CANDIDATES_PER_PATH * effort.paths) if support > 1]
+
+
+def select(
+    graph: Evidence, relation: int, candidates: list[Path], sources: Array, answers: Array, effort: Effort
+) -> tuple[list[Path], Array]:
+    """The paths that most often reach the answer and little else, within the walk's budget.
+
+    Also returns each one's precision on these edges.
+    """
+    hits, misses = PathTrie(candidates).hits(graph, relation, sources, answers, answers, effort.breadth)
+    credit = (hits > 0) / (1.0 + misses) ** _POWER
+    merit = credit.sum(axis=0) - credit.max(axis=0)  # one lucky edge is no evidence
+    cost = 1 + misses.mean(axis=0)
+    order = np.argsort(-merit / (10 + cost) ** _COSTPOW, kind="stable")[: min(effort.paths, np.count_nonzero(merit > 0))]
+    order = order[np.cumsum(cost[order]) - cost[order] < effort.walk_cost]
+    support = np.count_nonzero(hits, axis=0)
+    precision = support / (support + misses.sum(axis=0) + 2.0)
+    return [candidates[i] for i in order], precision[order]

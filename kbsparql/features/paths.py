@@ -1,0 +1,133 @@
+"""The path family (PRA), fitted on top of the type and relation scores."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse, special
+
+from kbsparql.core import path_features
+from kbsparql.core.arrays import Array, Lists, Reach, ids, offsets_of
+from kbsparql.features import vcrf
+from kbsparql.features.neighbourhood import Prior
+from kbsparql.features.trie import PathTrie
+from kbsparql.graph.evidence import Evidence, Path
+
+_TOUCHED_RIVALS = 32
+_DRAWN_RIVALS = 8
+_PENALTY = vcrf.Penalty(voted=0.002, uniform=0.002)
+_RATE = (0.2, 1.2, 0.2)
+_EPOCHS = 3
+_PRIOR_AS_IT_IS = np.array([1, 1, 0, 0, 0], np.float32)
+
+
+@dataclass(frozen=True)
+class PathModel:
+    """A relation's graph score: its paths, a mix of the prior's parts, and a term for the source itself."""
+
+    paths: list[Path]
+    weights: Array  # float32 (paths, 2): for being reached, and for the root of the probability
+    prior_mix: Array
+    self_score: float
+
+    @cached_property
+    def trie(self) -> PathTrie:
+        return PathTrie(self.paths)
+
+    @cached_property
+    def _node_weights(self) -> Array:
+        weights = np.zeros((self.trie.nodes, 2), np.float32)
+        weights[self.trie.rules] = self.weights
+        return weights
+
+    def prior_scores(self, parts: Array) -> Array:
+        return (parts * self.prior_mix).sum(axis=1, dtype=np.float64)
+
+    def walk(
+        self, graph: Evidence, relation: int, sources: Array, hidden: Array, breadth: float
+    ) -> Iterator[tuple[slice, Reach, Lists, Array]]:
+        """Per block of sources: the walks, the entities they touch, and those entities' path scores."""
+        for block, reach in graph.walk(self.trie.trie, sources, relation, hidden, breadth):
+            queries, rules = block.stop - block.start, self.trie.rules
+            yield block, reach, *path_features.sum_paths(reach, queries, rules, self._node_weights, graph.entity_count)
+
+
+def untrained(paths: list[Path], precision: Array) -> PathModel:
+    """Rough weights from each path's precision, good enough to tell which rivals are worth sampling."""
+    weights = np.zeros((len(paths), 2), np.float32)
+    weights[:, 1] = np.sqrt(precision)
+    return PathModel(paths, weights, _PRIOR_AS_IT_IS, 0.0)
+
+
+def _rows(
+    graph: Evidence,
+    relation: int,
+    model: PathModel,
+    prior: Prior,
+    edges: tuple[Array, Array, Array],
+    breadth: float,
+    random: np.random.Generator,
+) -> Iterator[tuple[sparse.csr_array, Array, Array]]:
+    """Blocks of examples, as features, rows per example and bias. Each edge is hidden from its walk."""
+    sources, answers, answer_parts = edges
+    scores = model.prior_scores(prior.parts)
+    scores -= scores.max()
+    chance = special.softmax(0.7 * scores)
+    draws = random.choice(graph.entity_count, (len(sources), _DRAWN_RIVALS), p=chance)
+    draw_bias = np.where(draws == sources[:, None], -50.0, -np.log(_DRAWN_RIVALS * chance[draws]))
+    # The source is always a rival, so that the model learns whether loops occur.
+    draws = ids(np.column_stack([draws, sources]))
+    draw_bias = np.column_stack([draw_bias, np.zeros(len(sources))])
+    luck = random.random(len(sources))
+
+    pieces = []
+    for block, reach, touched, path_scores in model.walk(graph, relation, sources, answers, breadth):
+        known = graph.answers(relation, sources[block])
+        rows, bias = path_features.sample_rivals(
+            touched, path_scores, answers[block], known, scores, draws[block], draw_bias[block], _TOUCHED_RIVALS, luck[block]
+        )
+        found = path_features.path_rows(reach, model.trie.nodes, model.trie.rules, rows, bias, graph.entity_count)
+        pieces.append((rows.lengths(), rows.entities, bias, np.diff(found.first_entry), found.columns, found.values))
+    lengths, entities, bias, entries, columns, values = map(np.concatenate, zip(*pieces, strict=True))
+
+    parts = prior.parts[entities]
+    parts[offsets_of(lengths)[:-1]] = answer_parts
+    is_source = entities == np.repeat(sources, lengths)
+    walked = sparse.csr_array((values, columns, ids(offsets_of(entries))), shape=(len(entities), 2 * len(model.paths)))
+    features = sparse.hstack([walked, sparse.csr_array(np.column_stack([parts, 4 * is_source]).astype(np.float32))], format="csr")
+    return features, lengths, bias + parts @ _PRIOR_AS_IT_IS
+
+
+def fit(
+    graph: Evidence,
+    relation: int,
+    model: PathModel,
+    prior: Prior,
+    sources: Array,
+    answers: Array,
+    breadth: float,
+    random: np.random.Generator,
+) -> PathModel:
+    """Learn the weights of model.paths from these edges, and drop the paths that get none.
+
+    A first fit on a few edges shows which rivals are hard; the second samples those.
+    """
+    paths = model.paths
+    # One family per path length. Family 0 holds the prior's parts and the source itself.
+    family = np.concatenate([np.repeat([len(path) for path in paths], 2), np.zeros(Prior.PARTS + 1)]).astype(int)
+    log_sizes = np.arange(family.max() + 1) * math.log(graph.relation_count)
+    rate = np.concatenate([np.tile(_RATE[:2], len(paths)), np.full(Prior.PARTS + 1, _RATE[2])])
+    answer_parts = prior.parts_without_edges(sources, answers)
+    for count in (min(len(sources), max(40, len(sources) // 6)), len(sources)):
+        edges = sources[:count], answers[:count], answer_parts[:count]
+        features, lengths, bias = _rows(graph, relation, model, prior, edges, breadth, random)
+        first_row = offsets_of(lengths)
+        penalty = _PENALTY.per_feature(family, log_sizes, features[first_row[:-1]])
+        epochs = max(_EPOCHS, min(20, 600 // count))
+        fitted = vcrf.fit(vcrf.examples_of(features, first_row, bias), penalty, rate, epochs, random).astype(np.float32)
+        weights, mix, self_score = np.split(fitted, [2 * len(paths), -1])
+        model = PathModel(paths, weights.reshape(-1, 2), _PRIOR_AS_IT_IS + mix, 4 * float(self_score[0]))
+    kept = np.flatnonzero(model.weights.any(axis=1))
+    return PathModel([paths[i] for i in kept], model.weights[kept], model.prior_mix, model.self_score)

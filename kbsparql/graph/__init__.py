@@ -1,0 +1,1 @@
+"""A graph as integers: its links, its terms and its types."""

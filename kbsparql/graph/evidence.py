@@ -1,0 +1,50 @@
+"""The questions that features may ask of a graph."""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+from kbsparql.core.arrays import Array, Lists, Reach, Trie
+from kbsparql.graph.profiles import Profiles
+
+Path = tuple[int, ...]
+"""The relations that a walk follows. Predicate p is relation 2p, and its inverse 2p + 1."""
+
+
+def reverse(path: Path) -> Path:
+    return tuple(relation ^ 1 for relation in reversed(path))
+
+
+class Evidence(Protocol):
+    """All that features know of a graph. Each question is a batch, so a store could answer it."""
+
+    @property
+    def entity_count(self) -> int: ...
+
+    @property
+    def relation_count(self) -> int: ...
+
+    def edges(self, relation: int) -> tuple[Array, Array]:
+        """The sources and answers of a relation's edges."""
+
+    def answers(self, relation: int, sources: Array) -> Lists:
+        """The stated answers of each source."""
+
+    def connecting_paths(
+        self, relation: int, sources: Array, answers: Array, budget: int
+    ) -> Iterator[tuple[Path, int]]:
+        """Paths that join these edges' ends without the edge itself, with how many they join.
+
+        Those that join many, in few steps, come first. `budget` bounds the search per edge.
+        """
+
+    def walk(
+        self, trie: Trie, sources: Array, relation: int, hidden: Array, breadth: float
+    ) -> Iterator[tuple[slice, Reach]]:
+        """Walk from each source, with its edge of `relation` to hidden[i] taken out.
+
+        Yields consecutive blocks of the sources. A Reach is valid until the next is asked for.
+        """
+
+    @property
+    def profiles(self) -> Profiles:
+        """The types and relations at and around each entity."""

@@ -1,0 +1,165 @@
+"""Between the model's numbers and terms as people type and read them."""
+
+import difflib
+import functools
+import heapq
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from urllib.parse import unquote
+
+from pyoxigraph import BlankNode, Literal, NamedNode, Triple
+
+from kbsparql import terms
+from kbsparql.core.arrays import NOBODY
+from kbsparql.errors import UnknownTermError, UsageError
+from kbsparql.graph.evidence import Path
+from kbsparql.graph.term_index import TermIndex
+from kbsparql.terms import TermLike
+
+_SIMPLE_LOCAL_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_-]*")
+_MOST_TERMS_SEARCHED_FOR_A_HINT = 200_000
+
+
+class Names:
+    def __init__(
+        self,
+        entities: TermIndex,
+        predicates: TermIndex,
+        attributes: TermIndex,
+        prefixes: dict[str, str],
+        id_base: str | None,
+    ) -> None:
+        self._indexes = {"entity": entities, "predicate": predicates, "attribute": attributes}
+        self._id_base = id_base
+        self.prefixes = terms.WELL_KNOWN_PREFIXES | prefixes
+        if id_base is not None and self.prefixes.get("id") == id_base:
+            del self.prefixes["id"]
+        # Property paths are unreadable with full IRIs, so every predicate gets a prefix.
+        spaces = {terms.split_iri(key)[0] for key in predicates.keys if terms.id_of_iri(key, id_base) is None}
+        for number, space in enumerate(sorted(spaces - set(self.prefixes.values())), 1):
+            self.prefixes.setdefault(f"ns{number}", space)
+        self._prefix_of = {space: name for name, space in self.prefixes.items()}
+        self._by_label = functools.cache(self._index_labels)
+        self.find = functools.lru_cache(1 << 18, typed=True)(self._find)
+
+    def entity(self, given: TermLike) -> int:
+        """The number of an entity. Raises UnknownTermError."""
+        number = self.find(given, "entity")
+        if number == NOBODY:
+            raise self._unknown(given, "entity")
+        return number
+
+    def predicate(self, given: TermLike) -> int:
+        """The number of a predicate that links entities. Raises UnknownTermError."""
+        number = self.find(given, "predicate")
+        if number == NOBODY and self.find(given, "attribute") != NOBODY:
+            raise UnknownTermError(f"{given} has only literal values. kbsparql predicts links between entities.")
+        if number == NOBODY:
+            raise self._unknown(given, "predicate")
+        return number
+
+    def any_predicate_key(self, given: TermLike) -> str:
+        if (number := self.find(given, "attribute")) != NOBODY:
+            return self._indexes["attribute"].keys[number]
+        return self._indexes["predicate"].keys[self.predicate(given)]
+
+    def _find(self, given: TermLike, kind: str) -> int:
+        """The term's number, or NOBODY."""
+        index = self._indexes[kind]
+        if not isinstance(given, NamedNode | BlankNode | Literal | Triple | str):
+            raise UsageError(f"A term is a string, a pyoxigraph term or an rdflib term, not {given!r}.")
+        if type(given).__module__.startswith("rdflib"):
+            try:
+                given = terms.from_rdflib(given)  # type: ignore[arg-type]
+            except ValueError:
+                return NOBODY
+        if not isinstance(given, str):
+            return index.find(terms.key_of(given)) if isinstance(given, NamedNode | BlankNode) else NOBODY
+        for key in self._readings(given):
+            if (number := index.find(key)) != NOBODY:
+                return number
+        matches = self._by_label(kind).get(given, [])
+        if len(matches) > 1:
+            shown = ", ".join(f"<{index.keys[number]}>" for number in matches[:5])
+            raise UnknownTermError(f"{len(matches)} terms are called {given!r}. Use the IRI of one: {shown}.")
+        return matches[0] if matches else NOBODY
+
+    def _readings(self, text: str) -> Iterator[str]:
+        """The keys that a typed term may stand for."""
+        if self._id_base is not None:
+            yield terms.iri_of_id(text, self._id_base)
+        yield text.removeprefix("<").removesuffix(">")
+        prefix, colon, local = text.partition(":")
+        if colon and prefix in self.prefixes:
+            yield self.prefixes[prefix] + re.sub(r"\\(.)", r"\1", local)
+        if colon and prefix == "id" and self._id_base is not None:
+            yield self._id_base + local
+        if text == "a":
+            yield terms.TYPE
+
+    def _index_labels(self, kind: str) -> dict[str, list[int]]:
+        """Terms by label. The last part of an IRI serves where no term has that label."""
+        index = self._indexes[kind]
+        by_label, by_last_part = defaultdict(list), defaultdict(list)
+        for number, (key, label) in enumerate(zip(index.keys, index.labels, strict=True)):
+            if label:
+                by_label[label].append(number)
+            by_last_part[self._last_part(key)].append(number)
+        return by_last_part | by_label
+
+    def _unknown(self, given: TermLike, kind: str) -> UnknownTermError:
+        if isinstance(given, Literal) or str(given).startswith('"'):
+            return UnknownTermError(f"{given} is a literal. kbsparql predicts links between entities.")
+        message = f"The graph has no {kind} {given}."
+        index = self._indexes[kind]
+        if len(index) <= _MOST_TERMS_SEARCHED_FOR_A_HINT:
+            typed = self._last_part(str(given).strip("<>")).rpartition(":")[2].casefold()
+            known = {name.casefold(): numbers[0] for name, numbers in self._by_label(kind).items()}
+            pairs = [typed[i : i + 2] for i in range(len(typed[:100]) - 1)]
+            likely = heapq.nlargest(200, known, lambda name: sum(pair in name for pair in pairs) - len(name) / 4)
+            for close in difflib.get_close_matches(typed, likely, 1, 0.75):
+                message += f" Did you mean {self.typeable(index.keys[known[close]])}?"
+        return UnknownTermError(message)
+
+    def _last_part(self, key: str) -> str:
+        if key.startswith("_:"):
+            return key
+        return terms.id_of_iri(key, self._id_base) or unquote(terms.split_iri(key)[1]) or key
+
+    def entity_term(self, number: int) -> terms.Entity:
+        return terms.entity_of(self._indexes["entity"].keys[number])
+
+    def predicate_term(self, number: int) -> NamedNode:
+        return NamedNode(self._indexes["predicate"].keys[number])
+
+    def label(self, term: terms.Entity) -> str:
+        """For people: the graph's label, else the IRI's last part."""
+        key = terms.key_of(term)
+        for kind, index in self._indexes.items():
+            if (number := self.find(term, kind)) != NOBODY and index.labels[number]:
+                return index.labels[number]
+        return self._last_part(key)
+
+    def exact(self, term: terms.Entity) -> str:
+        """For programs: the full IRI, or a plain id as it was typed."""
+        key = terms.key_of(term)
+        return terms.id_of_iri(key, self._id_base) or key
+
+    def typeable(self, key: str) -> str:
+        """A short form that names this very term."""
+        return terms.id_of_iri(key, self._id_base) or self._prefixed(key)
+
+    def _prefixed(self, iri: str) -> str:
+        space, local = terms.split_iri(iri)
+        if space in self._prefix_of and _SIMPLE_LOCAL_NAME.fullmatch(local):
+            return f"{self._prefix_of[space]}:{local}"
+        return f"<{terms.id_of_iri(iri, self._id_base) or iri}>"
+
+    def property_path(self, path: Path) -> str:
+        """SPARQL that needs no prefixes."""
+        return "/".join("^" * (step & 1) + str(self.predicate_term(step // 2)) for step in path)
+
+    def shortened(self, property_path: str) -> str:
+        """With prefixed names, and plain ids as they were typed."""
+        return re.sub(r"<([^<>]*)>", lambda found: self._prefixed(found[1]), property_path)

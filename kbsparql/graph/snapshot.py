@@ -1,0 +1,116 @@
+"""Reading a source into integers."""
+
+import itertools
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from pyoxigraph import BlankNode, Literal, NamedNode
+
+from kbsparql import terms
+from kbsparql.core.arrays import NOBODY, Array, distinct_rows, ids
+from kbsparql.errors import TooLittleDataError
+from kbsparql.graph.links import LinkGraph
+from kbsparql.graph.names import Names
+from kbsparql.graph.term_index import TermIndex, Texts
+from kbsparql.parallel import progress
+from kbsparql.store.source import Source
+
+_LABEL_RANK = {NamedNode(iri): rank for rank, iri in enumerate(terms.LABEL_PREDICATES)}
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A graph with its terms.
+
+    predicates link entities, attributes give them literals, and classes are the type columns.
+    """
+
+    graph: LinkGraph
+    entities: TermIndex
+    predicates: TermIndex
+    attributes: TermIndex
+    classes: TermIndex
+    prefixes: dict[str, str]
+    id_base: str | None
+
+    @cached_property
+    def names(self) -> Names:
+        return Names(self.entities, self.predicates, self.attributes, self.prefixes, self.id_base)
+
+
+class Facts:
+    """A source's facts, with terms numbered as they came. A value that is no entity is NOBODY."""
+
+    def __init__(self, source: Source) -> None:
+        number: dict[terms.Entity, int] = defaultdict(itertools.count().__next__)
+        rows = array("i")
+        labels: dict[int, tuple[int, int, str]] = {}
+        for quad in progress("Reading", items=source.facts()):
+            subject, predicate, value = number[quad.subject], quad.predicate, quad.object  # type: ignore[index]
+            if type(value) is NamedNode or type(value) is BlankNode:
+                rows.extend((subject, number[predicate], number[value]))
+                continue
+            rows.extend((subject, number[predicate], NOBODY))
+            if predicate in _LABEL_RANK and type(value) is Literal and value.value.strip():
+                language = (value.language or "en").partition("-")[0]
+                label = (language != "en", _LABEL_RANK[predicate], value.value)
+                labels[subject] = min(label, labels.get(subject, label))
+        if not rows:
+            raise TooLittleDataError(f"The graph is empty: there are no facts in {source.name}.")
+        self._rows = np.frombuffer(rows, np.int32).reshape(-1, 3)
+        self._keys = [terms.key_of(term) for term in number]
+        self._labels = {self._keys[term]: label[2] for term, label in labels.items()}
+        self._prefixes, self._id_base = source.prefixes, source.id_base
+
+    def _index(self, keys: Iterable[str]) -> TermIndex:
+        ordered = sorted(keys)
+        return TermIndex(Texts.of(ordered), Texts.of(self._labels.get(key, "") for key in ordered))
+
+    def _index_of(self, numbers: Array) -> TermIndex:
+        return self._index(self._keys[number] for number in np.unique(numbers).tolist())
+
+    def snapshot(self, excluded: Callable[[Names], Collection[str]] = lambda _: ()) -> Snapshot:
+        """Everything but the predicates that `excluded` picks from all of them."""
+        is_link = self._rows[:, 2] != NOBODY
+        schema = [self._index_of(self._rows[rows, 1]) for rows in (is_link, ~is_link)]
+        nothing = self._index([])
+        left_out = excluded(Names(nothing, schema[0], schema[1], self._prefixes, self._id_base))
+        predicates, attributes = (self._index(set(index.keys) - set(left_out)) for index in schema)
+        snapshot = self._encode(predicates, attributes, nothing)
+        # A class with one instance says nothing about any other entity.
+        classes = ids(np.flatnonzero(snapshot.graph.instances.sum(axis=0) > 1))
+        index = self._index(snapshot.entities.keys[entity] for entity in classes)
+        return replace(snapshot, graph=replace(snapshot.graph, classes=classes), classes=index)
+
+    def snapshot_like(self, other: Snapshot) -> Snapshot:
+        """With the predicates and classes of another snapshot, so that its weights apply."""
+        snapshot = self._encode(other.predicates, other.attributes, other.classes)
+        return replace(snapshot, prefixes=other.prefixes | snapshot.prefixes, id_base=self._id_base or other.id_base)
+
+    def _encode(self, predicates: TermIndex, attributes: TermIndex, classes: TermIndex) -> Snapshot:
+        subjects, used, objects = self._rows.T
+        as_predicate, as_attribute = predicates.find_all(self._keys), attributes.find_all(self._keys)
+        is_link = (objects != NOBODY) & (as_predicate[used] != NOBODY)
+        # A predicate with a label is not thereby an entity.
+        is_predicate = (as_predicate != NOBODY) | (as_attribute != NOBODY)
+        is_literal = (objects == NOBODY) & (as_attribute[used] != NOBODY)
+        described = subjects[is_literal & ~is_predicate[subjects]]
+        entities = self._index_of(np.concatenate([subjects[is_link], objects[is_link], described]))
+        as_entity = entities.find_all(self._keys)
+        is_literal &= as_entity[subjects] != NOBODY
+        links = distinct_rows(as_predicate[used[is_link]], as_entity[subjects[is_link]], as_entity[objects[is_link]])
+        graph = LinkGraph(
+            len(entities),
+            len(predicates),
+            len(attributes),
+            ids(links[:, [1, 0, 2]]),
+            distinct_rows(as_entity[subjects[is_literal]], as_attribute[used[is_literal]]),
+            entities.find_all(list(classes.keys)),
+            predicates.find(terms.TYPE),
+            predicates.find(terms.SUBCLASS),
+        )
+        return Snapshot(graph, entities, predicates, attributes, classes, self._prefixes, self._id_base)

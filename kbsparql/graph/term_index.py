@@ -1,0 +1,58 @@
+"""Text in flat arrays, so that a model file needs no parsing to look a term up."""
+
+import bisect
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kbsparql.core.arrays import NOBODY, Array, ids, offsets_of
+
+
+@dataclass(frozen=True)
+class Texts:
+    """Text i is the UTF-8 bytes data[offsets[i]:offsets[i + 1]]."""
+
+    offsets: Array
+    data: Array
+
+    @staticmethod
+    def of(texts: Iterable[str]) -> "Texts":
+        encoded = [text.encode() for text in texts]
+        lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
+        return Texts(offsets_of(lengths), np.frombuffer(b"".join(encoded), np.uint8))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, index: int) -> str:
+        return self.data[self.offsets[index] : self.offsets[index + 1]].tobytes().decode()
+
+    def __iter__(self) -> Iterator[str]:
+        data, offsets = self.data.tobytes(), self.offsets.tolist()
+        return (data[offsets[i] : offsets[i + 1]].decode() for i in range(len(self)))
+
+
+@dataclass(frozen=True)
+class TermIndex:
+    """Terms in sorted order, so their numbers do not depend on the order of the triples.
+
+    keys: see `terms.key_of`. labels: empty where the graph gives none.
+    """
+
+    keys: Texts
+    labels: Texts
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def find(self, key: str) -> int:
+        """The term's number, or NOBODY."""
+        at = bisect.bisect_left(self.keys, key)
+        return at if at < len(self) and self.keys[at] == key else NOBODY
+
+    def find_all(self, keys: Sequence[str]) -> Array:
+        if 32 * len(keys) < len(self):
+            return ids([self.find(key) for key in keys])
+        number = {key: index for index, key in enumerate(self.keys)}
+        return ids([number.get(key, NOBODY) for key in keys])

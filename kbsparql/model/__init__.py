@@ -1,0 +1,1 @@
+"""Fitting, scoring, calibrating and storing the model, all in integer ids."""

@@ -1,0 +1,183 @@
+"""What the families say about the candidates of a query: the features of the vote."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from kbsparql.core import rescal, shortlist
+from kbsparql.core.arrays import NOBODY, Array, Lists, ids, offsets_of
+from kbsparql.features.neighbourhood import Prior
+from kbsparql.graph.evidence import Evidence
+from kbsparql.model.families import Families
+
+SHORTLIST = 100
+_POOL = 4096
+_POOL_MASS = 0.999
+_MOST_COMPARED_ANSWERS = 16
+
+COLUMNS = {
+    "path score": "paths",
+    "reached": "paths",
+    "damped path score": "paths",
+    "is the source": "relations",
+    "type score": "types",
+    "relation score": "relations",
+    "answers already": "relations",
+    "times answered": "relations",
+    "degree": "relations",
+    "latent score": "latent",
+    "latent lead": "latent",
+    "inverse latent score": "latent",
+    "like the source": "latent",
+    "like the answers": "latent",
+    "like one answer": "latent",
+    "graph score": "graph",
+    "graph lead": "graph",
+    "mixture": "both",
+    "g2": "graph",
+    "l2": "latent",
+    "gk": "graph",
+    "lk": "latent",
+}
+"""Each feature's family. "graph" sums paths, types and relations; "both" mixes that with latent."""
+
+COLUMN = {name: index for index, name in enumerate(COLUMNS)}
+
+
+@dataclass(frozen=True)
+class Queries:
+    """Questions about one relation: what else does each source link to?
+
+    hidden: per source, a stated answer to treat as unstated, or NOBODY.
+    targets: entities to score whether or not they make the shortlist.
+    barred: entities that are no candidates; by default the stated answers.
+    """
+
+    sources: Array
+    hidden: Array
+    targets: Lists
+    barred: Lists | None = None
+
+    @staticmethod
+    def open(sources: Array, targets: Lists | None = None, barred: Lists | None = None) -> "Queries":
+        """Queries that hide nothing."""
+        nobody = np.full(len(sources), NOBODY, np.int32)
+        return Queries(ids(sources), nobody, targets or Lists.empty(len(sources)), barred)
+
+
+@dataclass(frozen=True)
+class Ballot:
+    """For a block of queries: each one's shortlist, then its targets, with a row of features each."""
+
+    rows: Lists
+    listed: Array  # true for shortlist rows, false for targets
+    features: Array  # float32 (rows, COLUMNS)
+    known: Array  # per query, how many answers are stated
+    expected: Array  # per row, the log of how many such edges the entity's surroundings suggest
+
+    @staticmethod
+    def joined(parts: Sequence["Ballot"]) -> "Ballot":
+        lengths = np.concatenate([part.rows.lengths() for part in parts])
+        return Ballot(
+            Lists(offsets_of(lengths), np.concatenate([part.rows.entities for part in parts])),
+            np.concatenate([part.listed for part in parts]),
+            np.concatenate([part.features for part in parts]),
+            np.concatenate([part.known for part in parts]),
+            np.concatenate([part.expected for part in parts]),
+        )
+
+
+class Panel:
+    """The families of one relation, set up to answer queries on one graph."""
+
+    def __init__(self, graph: Evidence, families: Families, relation: int) -> None:
+        self.graph, self.relation, self.breadth = graph, relation, families.breadth
+        self.paths, self._factors = families.path_models[relation], families.factors
+        weights = families.profile_weights[[relation]].toarray().ravel()
+        self.prior = Prior(graph, relation, weights, "relations" in families.names)
+        scores = self.paths.prior_scores(self.prior.parts)
+        self._log_total = special.logsumexp(scores)
+        self._prior_scores = scores - self._log_total
+        self._prior_mass = np.exp(self._prior_scores)
+        # Latent scores are searched only among plausible answers, so a query does not cost more
+        # as the graph grows. Without a prior, every entity is as plausible as the next.
+        likely = special.softmax(self.prior.log_expected(self.prior.parts))
+        order = np.argsort(-likely, kind="stable")
+        size = np.clip(np.searchsorted(np.cumsum(likely[order]), _POOL_MASS), 4 * SHORTLIST, _POOL)
+        self._pool = ids(order[:size] if weights.any() or not self._factors.rank else order)
+
+    def ballots(self, queries: Queries) -> Iterator[tuple[slice, Ballot]]:
+        A, R = self._factors.A, self._factors.R
+        pool_factors = A[self._pool]
+        inverse_core = np.ascontiguousarray(R[self.relation ^ 1].T)
+        hiding = np.flatnonzero(queries.hidden != NOBODY)
+        hidden_parts = np.zeros((len(queries.sources), Prior.PARTS), np.float32)
+        if len(hiding):
+            hidden_parts[hiding] = self.prior.parts_without_edges(queries.sources[hiding], queries.hidden[hiding])
+        hidden_prior = self.paths.prior_scores(hidden_parts) - self._log_total
+
+        walks = self.paths.walk(self.graph, self.relation, queries.sources, queries.hidden, self.breadth)
+        for block, _, touched, path_scores in walks:
+            sources, hidden = queries.sources[block], queries.hidden[block]
+            known = self.graph.answers(self.relation, sources).without(hidden)
+            vectors = rescal.project(A, R[self.relation], sources)
+            rows, by_paths, listed, totals = shortlist.shortlist(
+                touched,
+                path_scores,
+                self._prior_scores,
+                self._prior_mass,
+                self._pool,
+                rescal.dot_all(pool_factors if self._factors.rank else pool_factors[:0], vectors),
+                sources,
+                self.paths.self_score,
+                queries.barred.part(block) if queries.barred else known,
+                hidden,
+                hidden_prior[block],
+                queries.targets.part(block),
+                SHORTLIST,
+            )
+            owners = rows.owners()
+            parts, by_prior = self.prior.parts[rows.entities], self._prior_scores[rows.entities]
+            is_hidden = rows.entities == hidden[owners]
+            parts[is_hidden] = hidden_parts[block][owners[is_hidden]]
+            by_prior[is_hidden] = hidden_prior[block][owners[is_hidden]]
+            is_source = rows.entities == sources[owners]
+            by_graph = by_paths + by_prior + self.paths.self_score * is_source - totals[owners, 0]
+            busy = np.log1p(known.lengths())[owners] / 4
+            columns = {
+                "path score": by_paths,
+                "reached": by_paths != 0,
+                "damped path score": np.arcsinh(by_paths),
+                "is the source": 4 * is_source,
+                "type score": parts[:, 0],
+                "relation score": parts[:, 1],
+                "answers already": parts[:, 2],
+                "times answered": parts[:, 3],
+                "degree": parts[:, 4],
+                "graph score": by_graph,
+                "graph lead": np.maximum(by_graph, -4),
+                "g2": np.maximum(by_graph, -2),
+                "gk": by_graph * busy,
+            }
+            if self._factors.rank:
+                unit = self._factors.unit
+                by_latent = rescal.dot_listed(A, vectors, rows) - np.maximum(totals[owners, 1], -50)
+                by_latent = np.minimum(by_latent, 0)
+                alike = rescal.likeness(unit, known, rows, _MOST_COMPARED_ANSWERS)
+                columns |= {
+                    "latent score": by_latent,
+                    "latent lead": np.maximum(by_latent, -4),
+                    "l2": np.maximum(by_latent, -2),
+                    "lk": by_latent * busy,
+                    "inverse latent score": rescal.dot_listed(A, rescal.project(A, inverse_core, sources), rows),
+                    "like the source": 4 * rescal.dot_listed(unit, unit[sources], rows),
+                    "like the answers": 4 * alike[:, 0],
+                    "like one answer": 4 * alike[:, 1],
+                    "mixture": np.logaddexp(by_graph, by_latent),
+                }
+            features = np.zeros((len(owners), len(COLUMNS)), np.float32)
+            for name, values in columns.items():
+                features[:, COLUMN[name]] = values
+            yield block, Ballot(rows, listed, features, known.lengths(), self.prior.log_expected(parts))

@@ -1,0 +1,160 @@
+"""From both directions' votes to the probability that an unstated triple is true."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import optimize, special
+
+from kbsparql.core.arrays import Array
+from kbsparql.core.solver import MARGIN
+from kbsparql.graph.links import LinkGraph
+from kbsparql.model import missing_share
+from kbsparql.parallel import checkpoint
+
+_HEADROOM = 200.0
+_SINGLE_VALUED = 0.95
+_SHARED_RIDGE = 0.1
+_OWN_RIDGE = 4.0
+_START = -6.0
+_ITERATIONS = 200
+
+
+def lead_relations(graph: LinkGraph) -> tuple[Array, Array]:
+    """Per predicate: the direction with fewer answers per source, and whether it has one each."""
+    lead = np.zeros(graph.predicate_count, np.int32)
+    single = np.zeros(graph.predicate_count, bool)
+    for predicate in range(graph.predicate_count):
+        counts = [np.unique(side, return_counts=True)[1] for side in graph.edges(2 * predicate)]
+        way = int(len(counts[1]) > len(counts[0]))
+        lead[predicate] = 2 * predicate + way
+        single[predicate] = np.count_nonzero(counts[way] == 1) >= _SINGLE_VALUED * len(counts[way])
+    return lead, single
+
+
+def ceiling(source_expectation: Array, odds: Array | float = np.inf) -> Array:
+    """No confidence is higher than this, so a search may skip what falls short without loss.
+
+    It needs only the lead direction: the source's log expected answers, and the answer's log-odds.
+    """
+    return _HEADROOM * np.exp(source_expectation) * special.expit(odds)
+
+
+def _inputs(lead: Array, other: Array) -> Array:
+    columns = [np.ones(len(lead))]
+    for side in (lead, other):
+        odds, known = side["odds"], side["known"]
+        columns += [
+            np.maximum(special.log_expit(odds), -12) / 2,
+            special.expit(odds),
+            np.clip(odds, 0, 10) / 4,
+            1 / side["rank"],
+            np.log(side["rank"]) / 2,
+            np.arcsinh(side["paths"]),
+            np.clip(side["paths"], -5, 30) / 8,
+            np.clip(side["expected"], -8, 8) / 2,
+            np.clip(side["expected"], -8, 0) / 2,
+            side["degree"] / 2,
+            2.0 * (known == 0),
+            1.0 * (known == 1),
+            np.log1p(known),
+        ]
+    columns += [special.expit(lead["odds"]) * special.expit(other["odds"])]
+    return np.column_stack(columns)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """All arrays have a row per predicate."""
+
+    lead: Array
+    single_valued: Array
+    weights: Array
+    missing_share: Array
+
+    def confidence(self, predicate: int, lead: Array, other: Array) -> Array:
+        """From the SIDE records of the predicate's lead direction and of the other."""
+        chance = special.expit((_inputs(lead, other) * self.weights[predicate]).sum(axis=1))
+        chance = np.minimum(chance, ceiling(other["expected"], lead["odds"]))
+        if self.single_valued[predicate]:
+            # The answers of one source exclude each other. The margin had inflated the leader.
+            chance = np.minimum(chance, special.expit(lead["odds"] - MARGIN * special.expit(lead["odds"])))
+        return chance
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One predicate's candidates: held-out edges, and unstated pairs that each stand for `weight`."""
+
+    lead: Array
+    other: Array
+    is_held_out: Array
+    weight: Array
+    held_out: int  # including those that no search would find
+
+
+def _fit(inputs: list[Array], samples: list[Sample], most_odds: Array | None) -> Array:
+    """Shared plus own weights w per predicate, by penalised maximum likelihood.
+
+    The odds that a candidate is a held-out edge are most_odds · sigmoid(w·x), or else exp(w·x).
+    """
+    width = inputs[0].shape[1]
+    centre = np.concatenate([x[s.is_held_out] for x, s in zip(inputs, samples, strict=True)]).mean(axis=0)
+    centre[0] = 0
+    centred = [x - centre for x in inputs]
+    # Parameters are scaled to about equal curvature, which L-BFGS needs to converge soon.
+    counts = np.array([sample.is_held_out.sum() for sample in samples])
+    scale = 1 / np.sqrt(np.concatenate([[counts.sum()], counts]) / 8 + _OWN_RIDGE)[:, None]
+    ridge = np.full((len(samples) + 1, width), _OWN_RIDGE)
+    ridge[0] = _SHARED_RIDGE
+    ridge[1:, 0] /= 4
+
+    def objective(flat: Array) -> tuple[float, Array]:
+        checkpoint()
+        weights = flat.reshape(ridge.shape) * scale
+        gradient = ridge * weights
+        loss = float((gradient * weights).sum() / 2)
+        for i, (x, sample) in enumerate(zip(centred, samples, strict=True)):
+            log_odds = z = x @ (weights[0] + weights[i + 1])
+            if most_odds is not None:
+                log_odds = np.log(most_odds[i]) + special.log_expit(z)
+            loss -= sample.weight @ special.log_expit(np.where(sample.is_held_out, log_odds, -log_odds))
+            slope = sample.weight * (special.expit(log_odds) - sample.is_held_out)
+            pull = (slope if most_odds is None else slope * special.expit(-z)) @ x
+            gradient[0] += pull
+            gradient[i + 1] += pull
+        return loss, (gradient * scale).ravel()
+
+    best = optimize.minimize(objective, np.zeros(ridge.size), jac=True, method="L-BFGS-B", options={"maxiter": _ITERATIONS})
+    fitted = best.x.reshape(ridge.shape) * scale
+    weights = fitted[0] + fitted[1:]
+    weights[:, 0] -= weights @ centre
+    return weights
+
+
+def fit(
+    lead: Array, single_valued: Array, samples: dict[int, Sample], held_out_share: float, given_share: float | None
+) -> Calibration:
+    """Calibrate the predicates that have samples. `given_share` replaces the estimated missing share."""
+    predicates, parts = list(samples), list(samples.values())
+    inputs = [_inputs(part.lead, part.other) for part in parts]
+    weights = np.zeros((len(lead), inputs[0].shape[1]))
+    weights[:, 0] = _START
+    odds = np.zeros(len(lead))
+    if any(part.is_held_out.any() for part in parts):
+        if given_share is None:
+            scores = [x @ w for x, w in zip(inputs, _fit(inputs, parts, None), strict=True)]
+            odds[predicates] = _missing_odds(scores, parts, held_out_share)
+        else:
+            odds[predicates] = given_share / (1 - given_share)
+        weights[predicates] = _fit(inputs, parts, held_out_share / odds[predicates])
+    return Calibration(lead, single_valued, weights, odds / (1 + odds))
+
+
+def _missing_odds(scores: list[Array], samples: list[Sample], share: float) -> list[float]:
+    columns = [(score, sample.is_held_out, sample.weight) for score, sample in zip(scores, samples, strict=True)]
+    bins = [missing_share.surest_bin(*column, share) for column in columns]
+    score, is_held_out, weight = map(np.concatenate, zip(*columns, strict=True))
+    pooled = missing_share.surest_bin(score, is_held_out, weight, share)
+    graph = missing_share.graph_odds(bins, [sample.held_out for sample in samples], pooled)
+    global DEBUG; DEBUG = bins, graph, [s.held_out for s in samples]
+    return [missing_share.predicate_odds(found, graph) for found in bins]

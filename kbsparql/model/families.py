@@ -1,0 +1,78 @@
+"""The first stage: each family's own weights, fitted on one graph."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from kbsparql.core.arrays import Array
+from kbsparql.features import neighbourhood, path_search, paths
+from kbsparql.features.latent import Factors
+from kbsparql.features.paths import PathModel
+from kbsparql.features.settings import Effort
+from kbsparql.graph.evidence import Evidence, Path, reverse
+from kbsparql.parallel import Workers, random_stream
+
+
+@dataclass(frozen=True)
+class Families:
+    """Everything that scores an answer before the vote."""
+
+    names: tuple[str, ...]
+    breadth: float
+    profile_weights: sparse.csr_array  # (relations, profile columns)
+    path_models: dict[int, PathModel]  # by relation, for those that are predicted
+    factors: Factors
+
+
+def _sample(graph: Evidence, relation: int, count: float, random: np.random.Generator) -> tuple[Array, Array]:
+    sources, answers = graph.edges(relation)
+    degree = graph.profiles.degree
+    # An answer's only edge teaches that answers have no edges, which no real candidate shows.
+    usable = np.flatnonzero((degree[answers] > 1) & (degree[sources] > 1))
+    chosen = random.permutation(usable if len(usable) else len(sources))[: int(count)]
+    return sources[chosen], answers[chosen]
+
+
+def fit_families(
+    graph: Evidence,
+    predicates: Sequence[int],
+    names: tuple[str, ...],
+    factors: Factors,
+    effort: Effort,
+    seed: int,
+    workers: Workers,
+) -> Families:
+    """Fit types, relations and paths for both directions of each predicate."""
+    sizes = {predicate: len(graph.edges(2 * predicate)[0]) for predicate in predicates}
+    predicates = sorted(predicates, key=lambda predicate: -sizes[predicate])  # long tasks first
+    # With few predicates there is time to look at more edges of each.
+    scale = max(1.0, math.sqrt(40 / len(predicates)))
+    columns = len(graph.profiles.blocks)
+
+    def mine(predicate: int) -> list[Path]:
+        if "paths" not in names:
+            return []
+        edges = _sample(graph, 2 * predicate, effort.mined_pairs * scale**2, random_stream(seed, "mine", predicate))
+        return path_search.mine(graph, 2 * predicate, *edges, effort)
+
+    mined = dict(zip(predicates, workers.map(mine, predicates, "Finding paths"), strict=True))
+
+    def fit(relation: int) -> tuple[sparse.csr_array, PathModel]:
+        random = random_stream(seed, "fit", relation)
+        sources, answers = _sample(graph, relation, scale * effort.examples * math.sqrt(sizes[relation // 2]), random)
+        weights = neighbourhood.fit_weights(graph, relation, sources, answers, names, random)
+        prior = neighbourhood.Prior(graph, relation, weights, "relations" in names)
+        candidates = [reverse(path) if relation & 1 else path for path in mined[relation // 2]]
+        trial = slice(-max(effort.mined_pairs // 3, len(sources) // 6), None)
+        model = paths.untrained(*path_search.select(graph, relation, candidates, sources[trial], answers[trial], effort))
+        return sparse.csr_array(weights[None]), paths.fit(graph, relation, model, prior, sources, answers, effort.breadth, random)
+
+    relations = [2 * predicate + way for predicate in predicates for way in (0, 1)]
+    fitted = dict(zip(relations, workers.map(fit, relations, "Weighing paths"), strict=True))
+    nothing = sparse.csr_array((1, columns), dtype=np.float32)
+    rows = [fitted[relation][0] if relation in fitted else nothing for relation in range(graph.relation_count)]
+    path_models = {relation: fitted[relation][1] for relation in sorted(fitted)}
+    return Families(names, effort.breadth, sparse.vstack(rows, format="csr"), path_models, factors)

@@ -1,0 +1,78 @@
+"""Answering one direction's queries with the families and their vote."""
+
+import functools
+from collections.abc import Iterator
+
+import numpy as np
+
+from kbsparql.core import shortlist
+from kbsparql.core.arrays import NOBODY, Array, Lists, ids
+from kbsparql.graph.links import LinkGraph
+from kbsparql.model import vote
+from kbsparql.model.ballot import COLUMN, Ballot, Panel, Queries
+from kbsparql.model.families import Families
+
+_PANEL_BYTES = 200_000_000
+
+SIDE = np.dtype([(name, np.float64) for name in ("score", "odds", "rank", "listed", "paths", "known", "expected", "degree")])
+"""What one direction says about a pair: the vote's score; its log-odds and rank in the shortlist,
+and whether it is on it; the path score; the source's stated answers; and for the answer, the log
+of its expected edges and its degree."""
+
+
+def sides(ballot: Ballot, rows: Array | slice, standings: Array) -> Array:
+    """SIDE records for some rows of a ballot, given their standings. The score is left at 0."""
+    side = np.zeros(len(standings), SIDE)
+    side["odds"], side["rank"], side["listed"] = standings.T
+    side["paths"] = ballot.features[rows, COLUMN["path score"]]
+    side["degree"] = ballot.features[rows, COLUMN["degree"]]
+    side["known"] = ballot.known[ballot.rows.owners()[rows]]
+    side["expected"] = ballot.expected[rows]
+    return side
+
+
+class Ranker:
+    """Fixed weights, applied to a graph that need not be the one they were learned from."""
+
+    def __init__(self, graph: LinkGraph, families: Families, weights: Array) -> None:
+        self.graph, self.families, self.weights = graph, families, weights
+        panels = max(4, _PANEL_BYTES // (40 * graph.entity_count))
+        self.panel = functools.lru_cache(panels)(functools.partial(Panel, graph, families))
+
+    def ask(self, relation: int, queries: Queries) -> Iterator[tuple[slice, Ballot, Array]]:
+        """Per block of queries: the ballot, and a SIDE record for each of its rows."""
+        for block, ballot in self.panel(relation).ballots(queries):
+            scores = vote.scores(ballot.features, self.weights[relation])
+            side = sides(ballot, slice(None), shortlist.standings(ballot.rows, ballot.listed, scores))
+            side["score"] = scores
+            yield block, ballot, side
+
+    def queries_for(self, relation: int, sources: Array, answers: Array) -> tuple[Queries, Array]:
+        """The fewest queries that score these pairs, and the order in which they list the pairs.
+
+        Pairs share their source's query, but a stated pair needs one of its own that hides it.
+        """
+        hidden = np.where(self.graph.states(relation, sources, answers), answers, NOBODY)
+        keys = sources.astype(np.int64) * (self.graph.entity_count + 1) + hidden + 1
+        _, first, owner = np.unique(keys, return_index=True, return_inverse=True)
+        order = np.argsort(owner, kind="stable")
+        targets = Lists.grouped(owner[order], answers[order], len(first))
+        return Queries(ids(sources[first]), ids(hidden[first]), targets), order
+
+    def side(self, relation: int, sources: Array, answers: Array) -> Array:
+        """A SIDE record for each pair, as if that pair were not stated."""
+        out = np.zeros(len(sources), SIDE)
+        if len(sources):
+            queries, order = self.queries_for(relation, sources, answers)
+            out[order] = np.concatenate([side[~ballot.listed] for _, ballot, side in self.ask(relation, queries)])
+        return out
+
+    def shortlists(self, relation: int, sources: Array) -> Iterator[tuple[Array, Array, Array]]:
+        """Blocks of unstated pairs worth a look: their sources, answers and SIDE records."""
+        for block, ballot, side in self.ask(relation, Queries.open(sources)):
+            yield ids(sources[block][ballot.rows.owners()]), ballot.rows.entities, side
+
+    def source_expectation(self, relation: int) -> Array:
+        """Per entity, the log of how many answers its surroundings suggest."""
+        prior = self.panel(relation ^ 1).prior
+        return prior.log_expected(prior.parts)

@@ -1,0 +1,44 @@
+"""Choices and defaults that the command line and Python share. Cheap to import."""
+
+from dataclasses import dataclass
+
+from kbsparql.errors import UsageError
+
+FAMILIES = ("paths", "latent", "types", "relations")
+EFFORT_NAMES = ("quick", "normal", "best")
+DEFAULT_BASE = "urn:kbsparql:id:"
+DEFAULT_MIN_CONFIDENCE = 0.8
+DEFAULT_TOP = 10
+DEFAULT_TOP_RULES = 20
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    """With the graph and the predicates to predict, these determine the model."""
+
+    families: tuple[str, ...] = FAMILIES
+    effort: str = "normal"
+    seed: int = 0
+    missing_share: float | None = None
+
+    def __post_init__(self) -> None:
+        if not self.families or not set(self.families) <= set(FAMILIES):
+            raise UsageError(
+                f"Families must be one or more of {', '.join(FAMILIES)}, not {','.join(self.families)!r}."
+            )
+        if self.effort not in EFFORT_NAMES:
+            raise UsageError(f"The effort must be one of {', '.join(EFFORT_NAMES)}, not {self.effort!r}.")
+        if self.seed < 0:
+            raise UsageError(f"The seed must be 0 or more, not {self.seed}.")
+        if self.missing_share is not None and not 0 < self.missing_share < 1:
+            raise UsageError(f"The missing share must be above 0 and below 1, not {self.missing_share}.")
+
+
+def check_confidence(value: float) -> None:
+    if not 0 <= value <= 1:
+        raise UsageError(f"A confidence is between 0 and 1, so {value} cannot be the minimum.")
+
+
+def check_top(value: int) -> None:
+    if value < 1:
+        raise UsageError(f"top must be at least 1, not {value}.")

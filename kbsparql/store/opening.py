@@ -1,0 +1,68 @@
+"""From what a user names to the adapter for it."""
+
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+import pyoxigraph
+
+from kbsparql.errors import SourceError, UsageError, WriteError
+from kbsparql.options import DEFAULT_BASE
+from kbsparql.store import rdf_file, table_file, text
+from kbsparql.store.oxigraph import OxigraphFolder, OxigraphStore, open_for_writing
+from kbsparql.store.protocol import Store, Target
+
+
+def is_path(given: object) -> bool:
+    return isinstance(given, str | os.PathLike)
+
+
+def _live(given: object) -> Any:
+    """The adapter for a store object."""
+    if isinstance(given, pyoxigraph.Store):
+        return OxigraphStore(given)
+    rdflib = sys.modules.get("rdflib")  # slow to import, and whoever has a Graph has imported it
+    if rdflib and isinstance(given, rdflib.Graph):
+        from kbsparql.store.rdflib_graph import RdflibGraph
+
+        return RdflibGraph(given)
+    raise UsageError(f"Expected a path, a pyoxigraph.Store or an rdflib graph, not a {type(given).__name__}.")
+
+
+def _path(given: Any) -> Path:
+    # The rest of the URL is not repeated, since it may hold a password.
+    if scheme := re.match(r"[a-z][a-z0-9+]+://", str(given)):
+        raise SourceError(f"kbsparql cannot use {scheme[0]} addresses. Export the graph to an RDF file.")
+    return Path(given).expanduser()
+
+
+def open_store(given: object, number: int = 0, base: str | None = None) -> Store:
+    if not is_path(given):
+        return _live(given)
+    path = _path(given)
+    if not path.exists():
+        raise SourceError(f"There is no file or store folder {path}.")
+    if path.is_dir():
+        return OxigraphFolder(path)
+    if text.extension(path) in rdf_file.FORMATS:
+        return rdf_file.RdfFile(path, number, base)
+    if text.extension(path) in table_file.EXTENSIONS:
+        return table_file.TableFile(path, base or DEFAULT_BASE)
+    known = ", ".join(f".{name}" for name in (*rdf_file.FORMATS, *table_file.EXTENSIONS))
+    raise SourceError(f"The name {path} does not tell its format. Use one of {known}, plain or compressed.")
+
+
+def open_target(given: object) -> Target:
+    if not is_path(given):
+        return _live(given)
+    path = _path(given)
+    if path.is_dir():
+        return open_for_writing(path)
+    if text.extension(path) in rdf_file.FORMATS:
+        return rdf_file.RdfFile(path)
+    raise WriteError(
+        f"{path} is neither a store folder nor the name of an RDF file, such as predictions.trig. "
+        "For a new store, create the empty folder first."
+    )

@@ -1,0 +1,97 @@
+"""One or more stores, seen as one graph of facts."""
+
+from collections.abc import Hashable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pyoxigraph
+from pyoxigraph import DefaultGraph, NamedNode, Quad
+
+from kbsparql import terms
+from kbsparql.errors import SourceError, UsageError
+from kbsparql.store.opening import is_path, open_store
+from kbsparql.store.oxigraph import OxigraphFolder, OxigraphStore
+from kbsparql.store.table_file import TableFile
+
+
+def _iri(given: Any, role: str) -> NamedNode:
+    try:
+        return NamedNode(str(given).removeprefix("<").removesuffix(">"))
+    except ValueError as error:
+        raise UsageError(f"The {role} must be a full IRI, and {given} is none: {error}.") from error
+
+
+class Source:
+    """`graphs` narrows the facts to some named graphs; "default" names the default graph."""
+
+    def __init__(self, given: object, graphs: Iterable[terms.TermLike] = (), base: str | None = None) -> None:
+        self._given = list(given) if isinstance(given, list | tuple) else [given]
+        if not self._given:
+            raise UsageError("Name at least one source.")
+        if base is not None:
+            base = _iri(base, "base").value
+            _iri(terms.iri_of_id("a b", base), "base followed by an id")
+        self._stores = [open_store(item, number, base) for number, item in enumerate(self._given)]
+        self._graphs = {DefaultGraph() if graph == "default" else _iri(graph, "graph") for graph in graphs}
+
+    @property
+    def name(self) -> str:
+        return ", ".join(store.name for store in self._stores)
+
+    @property
+    def paths(self) -> list[Path]:
+        return [Path(item).expanduser() for item in self._given if is_path(item)]
+
+    @property
+    def own_store(self) -> object | None:
+        """What the user named, if that is a single store and so can take predictions."""
+        return self._given[0] if len(self._given) == 1 and not any(map(Path.is_file, self.paths)) else None
+
+    @property
+    def prefixes(self) -> dict[str, str]:
+        """Complete once the facts have been read. The first store to declare a prefix wins."""
+        return {name: iri for store in reversed(self._stores) for name, iri in store.prefixes.items()}
+
+    @property
+    def id_base(self) -> str | None:
+        """What plain ids were put under, if the source has any."""
+        return next((store.base for store in self._stores if isinstance(store, TableFile)), None)
+
+    def version(self) -> Hashable:
+        return tuple(store.version() for store in self._stores)
+
+    def _quads(self) -> Iterator[tuple[Quad, bool]]:
+        """Every quad, and whether its graph is one that is read."""
+        is_read: dict[object, bool] = {}
+        for store in self._stores:
+            for quad in store.quads():
+                graph = quad.graph_name
+                if (read := is_read.get(graph)) is None:
+                    read = is_read[graph] = not terms.is_ours(graph) and (not self._graphs or graph in self._graphs)
+                yield quad, read
+        if absent := self._graphs - is_read.keys():
+            raise SourceError(f"There is no graph {min(map(str, absent))} in {self.name}.")
+
+    def facts(self) -> Iterator[Quad]:
+        """What the user states. A triple comes once for each graph that holds it."""
+        # Our subjects are checked as well as our graphs, since a dump to Turtle loses the graphs.
+        return (quad for quad, read in self._quads() if read and not terms.is_ours(quad.subject))
+
+    def engine(self) -> pyoxigraph.Store:
+        """A store to query, whose default graph is the union of the graphs that are read."""
+        only = self._stores[0] if len(self._stores) == 1 and not self._graphs else None
+        if isinstance(only, OxigraphStore | OxigraphFolder):
+            engine = only.engine()
+            if all(map(terms.is_ours, engine.named_graphs())):
+                return engine
+        # Oxigraph's own union repeats a triple for each graph, and overrides FROM.
+        engine = pyoxigraph.Store()
+        engine.bulk_extend(self._with_union())
+        return engine
+
+    def _with_union(self) -> Iterator[Quad]:
+        for quad, read in self._quads():
+            if not isinstance(quad.graph_name, DefaultGraph):
+                yield quad
+            if read:
+                yield Quad(quad.subject, quad.predicate, quad.object)

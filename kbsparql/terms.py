@@ -1,0 +1,113 @@
+"""RDF terms, and the vocabularies that kbsparql reads and writes."""
+
+import hashlib
+import re
+from typing import TYPE_CHECKING, Union
+from urllib.parse import quote, unquote
+
+from pyoxigraph import BlankNode, Literal, NamedNode, Quad, Triple
+
+if TYPE_CHECKING:
+    import rdflib
+
+Entity = NamedNode | BlankNode
+Term = NamedNode | BlankNode | Literal | Triple
+TermLike = Union[str, Term, "rdflib.term.Node"]
+
+KB = "urn:kbsparql:"
+RUN = KB + "run:"
+STATEMENT = KB + "statement:"
+RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
+RDFS = "http://www.w3.org/2000/01/rdf-schema#"
+OWL = "http://www.w3.org/2002/07/owl#"
+XSD = "http://www.w3.org/2001/XMLSchema#"
+PROV = "http://www.w3.org/ns/prov#"
+TYPE = RDF + "type"
+SUBCLASS = RDFS + "subClassOf"
+
+WELL_KNOWN_PREFIXES = {
+    "kb": KB,
+    "rdf": RDF,
+    "rdfs": RDFS,
+    "owl": OWL,
+    "xsd": XSD,
+    "prov": PROV,
+    "skos": "http://www.w3.org/2004/02/skos/core#",
+    "foaf": "http://xmlns.com/foaf/0.1/",
+    "schema": "http://schema.org/",
+    "dc": "http://purl.org/dc/elements/1.1/",
+    "dcterms": "http://purl.org/dc/terms/",
+    "dbo": "http://dbpedia.org/ontology/",
+    "dbr": "http://dbpedia.org/resource/",
+    "wd": "http://www.wikidata.org/entity/",
+    "wdt": "http://www.wikidata.org/prop/direct/",
+}
+
+LABEL_PREDICATES = (
+    RDFS + "label",
+    WELL_KNOWN_PREFIXES["skos"] + "prefLabel",
+    "http://schema.org/name",
+    "https://schema.org/name",
+    WELL_KNOWN_PREFIXES["foaf"] + "name",
+    WELL_KNOWN_PREFIXES["dcterms"] + "title",
+    WELL_KNOWN_PREFIXES["dc"] + "title",
+)
+"""In order of preference."""
+
+
+def is_ours(term: object) -> bool:
+    """Whether this is a run or a statement that kbsparql wrote."""
+    return isinstance(term, NamedNode) and term.value.startswith((RUN, STATEMENT))
+
+
+def is_our_output(quad: Quad) -> bool:
+    """Whether kbsparql wrote this, and not a user who says something about our statements."""
+    return is_ours(quad.subject) and quad.predicate.value.startswith((KB, RDF, PROV))
+
+
+def is_axiom(predicate: str) -> bool:
+    """Whether a predicate builds the ontology, lists or reifications rather than stating facts."""
+    return predicate != TYPE and predicate.startswith((RDF, RDFS, OWL))
+
+
+def key_of(entity: Entity) -> str:
+    """An entity as text. No IRI starts with `_:`."""
+    return entity.value if isinstance(entity, NamedNode) else str(entity)
+
+
+def entity_of(key: str) -> Entity:
+    return BlankNode(key[2:]) if key.startswith("_:") else NamedNode(key)
+
+
+def iri_of_id(plain_id: str, base: str) -> str:
+    return base + quote(plain_id, safe="", errors="surrogateescape")
+
+
+def id_of_iri(iri: str, base: str | None) -> str | None:
+    """The plain id behind an IRI that `iri_of_id` made, else None."""
+    if base is None or not iri.startswith(base):
+        return None
+    plain_id = unquote(iri[len(base) :])
+    return plain_id if iri_of_id(plain_id, base) == iri else None
+
+
+def split_iri(iri: str) -> tuple[str, str]:
+    """The namespace and the last part."""
+    cut = max(iri.rstrip("/#").rfind(mark) for mark in "/#")
+    cut = cut if cut >= 0 else iri.rfind(":")
+    return iri[: cut + 1], iri[cut + 1 :]
+
+
+def from_rdflib(node: "rdflib.term.Node") -> Term:
+    """Raises ValueError for what RDF does not allow, which rdflib lets through."""
+    import rdflib
+
+    if isinstance(node, rdflib.URIRef):
+        return NamedNode(str(node))
+    if isinstance(node, rdflib.BNode):
+        plain = re.fullmatch(r"[A-Za-z0-9_]+", node)
+        return BlankNode(str(node) if plain else "x" + hashlib.sha256(node.encode()).hexdigest()[:32])
+    if isinstance(node, rdflib.Literal):
+        datatype = NamedNode(str(node.datatype)) if node.datatype else None
+        return Literal(str(node), datatype=datatype, language=node.language)
+    raise ValueError("not an IRI, a blank node or a literal")
