@@ -9,6 +9,7 @@ EFFORT_NAMES = ("quick", "normal", "best")
 DEFAULT_BASE = "urn:kbsparql:id:"
 DEFAULT_MIN_CONFIDENCE = 0.8
 DEFAULT_TOP = 10
+DEFAULT_TOP_PATHS = 5
 DEFAULT_TOP_RULES = 20
 
 

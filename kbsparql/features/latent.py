@@ -20,8 +20,8 @@ _RATE = 0.1
 _CORE_RATE = 0.03
 _DURA = 0.05
 _INIT = 0.05
-_EYE = 0.0
-_HIST = 1e-2
+_EYE = 1.0
+_HIST = 1.0
 _FREQ = 0.5
 _MINB = 1500
 

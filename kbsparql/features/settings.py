@@ -1,8 +1,6 @@
-"""Which families to learn, and how much work each may do."""
+"""How much work each family may do."""
 
 from dataclasses import dataclass
-
-FAMILIES = ("paths", "latent", "types", "relations")
 
 
 @dataclass(frozen=True)

@@ -96,7 +96,7 @@ class LinkGraph:
     ) -> Iterator[tuple[Path, int]]:
         base = self.relation_count + 1
         longest = min(LONGEST_PATH, int(62 / math.log2(base)))
-        found = []
+        found = [np.zeros(0, np.int64)]
         for block in blocks(len(sources), 128):
             checkpoint()
             ends = sources[block], answers[block]

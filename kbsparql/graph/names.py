@@ -14,7 +14,7 @@ from kbsparql import terms
 from kbsparql.core.arrays import NOBODY
 from kbsparql.errors import UnknownTermError, UsageError
 from kbsparql.graph.evidence import Path
-from kbsparql.graph.term_index import TermIndex
+from kbsparql.graph.term_index import TermIndex, Texts
 from kbsparql.terms import TermLike
 
 _SIMPLE_LOCAL_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_-]*")
@@ -43,6 +43,12 @@ class Names:
         self._by_label = functools.cache(self._index_labels)
         self.find = functools.lru_cache(1 << 18, typed=True)(self._find)
 
+    @staticmethod
+    def of_prefixes(prefixes: dict[str, str], id_base: str | None) -> "Names":
+        """Knows no terms, but can shorten IRIs."""
+        nothing = TermIndex(Texts.of([]), Texts.of([]))
+        return Names(nothing, nothing, nothing, prefixes, id_base)
+
     def entity(self, given: TermLike) -> int:
         """The number of an entity. Raises UnknownTermError."""
         number = self.find(given, "entity")
@@ -59,10 +65,12 @@ class Names:
             raise self._unknown(given, "predicate")
         return number
 
-    def any_predicate_key(self, given: TermLike) -> str:
-        if (number := self.find(given, "attribute")) != NOBODY:
-            return self._indexes["attribute"].keys[number]
-        return self._indexes["predicate"].keys[self.predicate(given)]
+    def predicate_keys(self, given: TermLike) -> list[str]:
+        """The IRI of a predicate, whether its values are entities, literals or both."""
+        numbers = {kind: self.find(given, kind) for kind in ("predicate", "attribute")}
+        if keys := [self._indexes[kind].keys[number] for kind, number in numbers.items() if number != NOBODY]:
+            return keys
+        raise self._unknown(given, "predicate")
 
     def _find(self, given: TermLike, kind: str) -> int:
         """The term's number, or NOBODY."""
@@ -132,6 +140,9 @@ class Names:
 
     def predicate_term(self, number: int) -> NamedNode:
         return NamedNode(self._indexes["predicate"].keys[number])
+
+    def triple_terms(self, subject: int, predicate: int, object: int) -> tuple[terms.Entity, NamedNode, terms.Entity]:
+        return self.entity_term(subject), self.predicate_term(predicate), self.entity_term(object)
 
     def label(self, term: terms.Entity) -> str:
         """For people: the graph's label, else the IRI's last part."""

@@ -12,7 +12,7 @@ from pyoxigraph import BlankNode, Literal, NamedNode
 
 from kbsparql import terms
 from kbsparql.core.arrays import NOBODY, Array, distinct_rows, ids
-from kbsparql.errors import TooLittleDataError
+from kbsparql.errors import TooLittleDataError, UsageError
 from kbsparql.graph.links import LinkGraph
 from kbsparql.graph.names import Names
 from kbsparql.graph.term_index import TermIndex, Texts
@@ -27,15 +27,30 @@ class Snapshot:
     """A graph with its terms.
 
     predicates link entities, attributes give them literals, and classes are the type columns.
+    links and literals are those of `LinkGraph`.
     """
 
-    graph: LinkGraph
+    links: Array
+    literals: Array
     entities: TermIndex
     predicates: TermIndex
     attributes: TermIndex
     classes: TermIndex
     prefixes: dict[str, str]
     id_base: str | None
+
+    @cached_property
+    def graph(self) -> LinkGraph:
+        return LinkGraph(
+            len(self.entities),
+            len(self.predicates),
+            len(self.attributes),
+            self.links,
+            self.literals,
+            self.entities.find_all(list(self.classes.keys)),
+            self.predicates.find(terms.TYPE),
+            self.predicates.find(terms.SUBCLASS),
+        )
 
     @cached_property
     def names(self) -> Names:
@@ -64,7 +79,7 @@ class Facts:
         self._rows = np.frombuffer(rows, np.int32).reshape(-1, 3)
         self._keys = [terms.key_of(term) for term in number]
         self._labels = {self._keys[term]: label[2] for term, label in labels.items()}
-        self._prefixes, self._id_base = source.prefixes, source.id_base
+        self._name, self._prefixes, self._id_base = source.name, source.prefixes, source.id_base
 
     def _index(self, keys: Iterable[str]) -> TermIndex:
         ordered = sorted(keys)
@@ -82,13 +97,14 @@ class Facts:
         predicates, attributes = (self._index(set(index.keys) - set(left_out)) for index in schema)
         snapshot = self._encode(predicates, attributes, nothing)
         # A class with one instance says nothing about any other entity.
-        classes = ids(np.flatnonzero(snapshot.graph.instances.sum(axis=0) > 1))
-        index = self._index(snapshot.entities.keys[entity] for entity in classes)
-        return replace(snapshot, graph=replace(snapshot.graph, classes=classes), classes=index)
+        classes = np.flatnonzero(snapshot.graph.instances.sum(axis=0) > 1)
+        return replace(snapshot, classes=self._index(snapshot.entities.keys[entity] for entity in classes))
 
     def snapshot_like(self, other: Snapshot) -> Snapshot:
         """With the predicates and classes of another snapshot, so that its weights apply."""
         snapshot = self._encode(other.predicates, other.attributes, other.classes)
+        if not len(snapshot.links):
+            raise UsageError(f"The model does not fit {self._name}: they share no predicate that links entities.")
         return replace(snapshot, prefixes=other.prefixes | snapshot.prefixes, id_base=self._id_base or other.id_base)
 
     def _encode(self, predicates: TermIndex, attributes: TermIndex, classes: TermIndex) -> Snapshot:
@@ -103,14 +119,6 @@ class Facts:
         as_entity = entities.find_all(self._keys)
         is_literal &= as_entity[subjects] != NOBODY
         links = distinct_rows(as_predicate[used[is_link]], as_entity[subjects[is_link]], as_entity[objects[is_link]])
-        graph = LinkGraph(
-            len(entities),
-            len(predicates),
-            len(attributes),
-            ids(links[:, [1, 0, 2]]),
-            distinct_rows(as_entity[subjects[is_literal]], as_attribute[used[is_literal]]),
-            entities.find_all(list(classes.keys)),
-            predicates.find(terms.TYPE),
-            predicates.find(terms.SUBCLASS),
-        )
-        return Snapshot(graph, entities, predicates, attributes, classes, self._prefixes, self._id_base)
+        literals = distinct_rows(as_entity[subjects[is_literal]], as_attribute[used[is_literal]])
+        indexes = entities, predicates, attributes, classes
+        return Snapshot(ids(links[:, [1, 0, 2]]), literals, *indexes, self._prefixes, self._id_base)

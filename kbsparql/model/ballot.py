@@ -103,7 +103,8 @@ class Panel:
         self._prior_mass = np.exp(self._prior_scores)
         # Latent scores are searched only among plausible answers, so a query does not cost more
         # as the graph grows. Without a prior, every entity is as plausible as the next.
-        likely = special.softmax(self.prior.log_expected(self.prior.parts))
+        self.expected = self.prior.log_expected(self.prior.parts)
+        likely = special.softmax(self.expected)
         order = np.argsort(-likely, kind="stable")
         size = np.clip(np.searchsorted(np.cumsum(likely[order]), _POOL_MASS), 4 * SHORTLIST, _POOL)
         self._pool = ids(order[:size] if weights.any() or not self._factors.rank else order)

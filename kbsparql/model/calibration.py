@@ -9,6 +9,7 @@ from kbsparql.core.arrays import Array
 from kbsparql.core.solver import MARGIN
 from kbsparql.graph.links import LinkGraph
 from kbsparql.model import missing_share
+from kbsparql.model.ranker import SIDE
 from kbsparql.parallel import checkpoint
 
 _HEADROOM = 200.0
@@ -60,6 +61,9 @@ def _inputs(lead: Array, other: Array) -> Array:
         ]
     columns += [special.expit(lead["odds"]) * special.expit(other["odds"])]
     return np.column_stack(columns)
+
+
+INPUTS = _inputs(np.ones(0, SIDE), np.ones(0, SIDE)).shape[1]
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,7 @@ def fit_families(
     predicates = sorted(predicates, key=lambda predicate: -sizes[predicate])  # long tasks first
     # With few predicates there is time to look at more edges of each.
     scale = max(1.0, math.sqrt(40 / len(predicates)))
-    columns = len(graph.profiles.blocks)
+    nothing = sparse.csr_array((1, len(graph.profiles.blocks)), dtype=np.float32)
 
     def mine(predicate: int) -> list[Path]:
         if "paths" not in names:
@@ -61,6 +61,8 @@ def fit_families(
     mined = dict(zip(predicates, workers.map(mine, predicates, "Finding paths"), strict=True))
 
     def fit(relation: int) -> tuple[sparse.csr_array, PathModel]:
+        if not sizes[relation // 2]:  # its only link is held out
+            return nothing, paths.untrained([], np.zeros(0))
         random = random_stream(seed, "fit", relation)
         sources, answers = _sample(graph, relation, scale * effort.examples * math.sqrt(sizes[relation // 2]), random)
         weights = neighbourhood.fit_weights(graph, relation, sources, answers, names, random)
@@ -72,7 +74,6 @@ def fit_families(
 
     relations = [2 * predicate + way for predicate in predicates for way in (0, 1)]
     fitted = dict(zip(relations, workers.map(fit, relations, "Weighing paths"), strict=True))
-    nothing = sparse.csr_array((1, columns), dtype=np.float32)
     rows = [fitted[relation][0] if relation in fitted else nothing for relation in range(graph.relation_count)]
     path_models = {relation: fitted[relation][1] for relation in sorted(fitted)}
     return Families(names, effort.breadth, sparse.vstack(rows, format="csr"), path_models, factors)

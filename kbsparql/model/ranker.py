@@ -12,7 +12,7 @@ from kbsparql.model import vote
 from kbsparql.model.ballot import COLUMN, Ballot, Panel, Queries
 from kbsparql.model.families import Families
 
-_PANEL_BYTES = 200_000_000
+_PANEL_BYTES = 400_000_000
 
 SIDE = np.dtype([(name, np.float64) for name in ("score", "odds", "rank", "listed", "paths", "known", "expected", "degree")])
 """What one direction says about a pair: the vote's score; its log-odds and rank in the shortlist,
@@ -36,7 +36,7 @@ class Ranker:
 
     def __init__(self, graph: LinkGraph, families: Families, weights: Array) -> None:
         self.graph, self.families, self.weights = graph, families, weights
-        panels = max(4, _PANEL_BYTES // (40 * graph.entity_count))
+        panels = max(4, _PANEL_BYTES // (48 * graph.entity_count))
         self.panel = functools.lru_cache(panels)(functools.partial(Panel, graph, families))
 
     def ask(self, relation: int, queries: Queries) -> Iterator[tuple[slice, Ballot, Array]]:
@@ -74,5 +74,4 @@ class Ranker:
 
     def source_expectation(self, relation: int) -> Array:
         """Per entity, the log of how many answers its surroundings suggest."""
-        prior = self.panel(relation ^ 1).prior
-        return prior.log_expected(prior.parts)
+        return self.panel(relation ^ 1).expected

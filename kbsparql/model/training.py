@@ -1,21 +1,21 @@
 """The order of training: the families, their vote, then the confidence."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from kbsparql.core.arrays import Array
 from kbsparql.features import latent
-from kbsparql.features.settings import Effort
+from kbsparql.features.settings import EFFORTS
 from kbsparql.graph.links import LinkGraph
 from kbsparql.model import calibration, holdout, sampling, vote
 from kbsparql.model.ballot import Ballot
 from kbsparql.model.families import Families, fit_families
 from kbsparql.model.predictor import Predictor
 from kbsparql.model.ranker import SIDE, Ranker, sides
+from kbsparql.options import TrainingOptions
 from kbsparql.parallel import Workers, progress, random_stream
-from dataclasses import replace
 
 _CATCH_UP_SHARE = 0.25
 _SOURCES_PER_HELD_OUT_EDGE = 2.0
@@ -29,13 +29,12 @@ shortlist is infinite."""
 class Training:
     """One run of training. Each step has its own random stream, so threads cannot change the result."""
 
-    def __init__(
-        self, graph: LinkGraph, predicates: Sequence[int], names: tuple[str, ...], effort: Effort, seed: int, workers: Workers
-    ) -> None:
-        self._graph, self._predicates, self._names = graph, predicates, names
-        self._effort, self._seed, self._workers = effort, seed, workers
+    def __init__(self, graph: LinkGraph, predicates: list[int], options: TrainingOptions, workers: Workers) -> None:
+        self._graph, self._predicates, self._workers = graph, predicates, workers
+        self._names, self._effort, self._seed = options.families, EFFORTS[options.effort], options.seed
+        self._missing_share = options.missing_share
 
-    def run(self, missing_share: float | None) -> tuple[Predictor, Array]:
+    def run(self) -> tuple[Predictor, Array]:
         """The trained predictor, and a HELD_OUT record for each edge that it was tried on."""
         graph = self._graph
         folds = holdout.folds(graph, self._predicates, self._effort.held_out, self._seed)
@@ -58,7 +57,7 @@ class Training:
         weights, standings = vote.fit(ballots, graph.relation_count, self._seed, self._workers)
         held = {relation: sides(ballot, ~ballot.listed, standings[relation]) for relation, ballot in ballots.items()}
         ranker = Ranker(graph, families, weights)
-        calibrated = self._calibrate(ranker, held, graph.links[np.concatenate(folds), 1], missing_share)
+        calibrated = self._calibrate(ranker, held, graph.links[np.concatenate(folds), 1])
         return Predictor(ranker, calibrated), _records(held, calibrated)
 
     def _fit_families(self, graph: LinkGraph) -> tuple[Families, latent.Trainer | None]:
@@ -77,7 +76,7 @@ class Training:
         return dict(zip(relations, self._workers.map(try_out, relations, "Trying held-out links"), strict=True))
 
     def _calibrate(
-        self, ranker: Ranker, held: dict[int, Array], held_predicates: Array, missing_share: float | None
+        self, ranker: Ranker, held: dict[int, Array], held_predicates: Array
     ) -> calibration.Calibration:
         counts = self._graph.link_counts
         total = counts[self._predicates].sum()
@@ -93,7 +92,7 @@ class Training:
 
         samples = dict(zip(self._predicates, self._workers.map(draw, self._predicates, "Calibrating"), strict=True))
         global DEBUG2; DEBUG2 = lead, single_valued, samples, len(held_predicates) / total
-        return calibration.fit(lead, single_valued, samples, len(held_predicates) / total, missing_share)
+        return calibration.fit(lead, single_valued, samples, len(held_predicates) / total, self._missing_share)
 
 
 def _records(held: dict[int, Array], calibrated: calibration.Calibration) -> Array:

@@ -19,16 +19,20 @@ def is_path(given: object) -> bool:
     return isinstance(given, str | os.PathLike)
 
 
-def _live(given: object) -> Any:
+def is_store_object(given: object) -> bool:
+    rdflib = sys.modules.get("rdflib")  # slow to import, and whoever has a Graph has imported it
+    return isinstance(given, pyoxigraph.Store) or (rdflib is not None and isinstance(given, rdflib.Graph))
+
+
+def _live(given: Any) -> Any:
     """The adapter for a store object."""
+    if not is_store_object(given):
+        raise UsageError(f"Expected a path, a pyoxigraph.Store or an rdflib graph, not a {type(given).__name__}.")
     if isinstance(given, pyoxigraph.Store):
         return OxigraphStore(given)
-    rdflib = sys.modules.get("rdflib")  # slow to import, and whoever has a Graph has imported it
-    if rdflib and isinstance(given, rdflib.Graph):
-        from kbsparql.store.rdflib_graph import RdflibGraph
+    from kbsparql.store.rdflib_graph import RdflibGraph
 
-        return RdflibGraph(given)
-    raise UsageError(f"Expected a path, a pyoxigraph.Store or an rdflib graph, not a {type(given).__name__}.")
+    return RdflibGraph(given)
 
 
 def _path(given: Any) -> Path:
@@ -38,7 +42,8 @@ def _path(given: Any) -> Path:
     return Path(given).expanduser()
 
 
-def open_store(given: object, number: int = 0, base: str | None = None) -> Store:
+def open_store(given: object, number: int = 0, base: str | None = None, id_base: str | None = None) -> Store:
+    """`base` resolves relative IRIs and plain ids. Without it, `id_base` serves for the ids."""
     if not is_path(given):
         return _live(given)
     path = _path(given)
@@ -49,19 +54,22 @@ def open_store(given: object, number: int = 0, base: str | None = None) -> Store
     if text.extension(path) in rdf_file.FORMATS:
         return rdf_file.RdfFile(path, number, base)
     if text.extension(path) in table_file.EXTENSIONS:
-        return table_file.TableFile(path, base or DEFAULT_BASE)
+        return table_file.TableFile(path, base or id_base or DEFAULT_BASE)
     known = ", ".join(f".{name}" for name in (*rdf_file.FORMATS, *table_file.EXTENSIONS))
     raise SourceError(f"The name {path} does not tell its format. Use one of {known}, plain or compressed.")
 
 
 def open_target(given: object) -> Target:
+    """Raises WriteError now for a target that cannot be written later."""
     if not is_path(given):
         return _live(given)
     path = _path(given)
     if path.is_dir():
         return open_for_writing(path)
     if text.extension(path) in rdf_file.FORMATS:
-        return rdf_file.RdfFile(path)
+        file = rdf_file.RdfFile(path)
+        file.our_quads()
+        return file
     raise WriteError(
         f"{path} is neither a store folder nor the name of an RDF file, such as predictions.trig. "
         "For a new store, create the empty folder first."

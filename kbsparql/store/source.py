@@ -8,8 +8,9 @@ import pyoxigraph
 from pyoxigraph import DefaultGraph, NamedNode, Quad
 
 from kbsparql import terms
-from kbsparql.errors import SourceError, UsageError
-from kbsparql.store.opening import is_path, open_store
+from kbsparql.errors import SourceError, UsageError, WriteError
+from kbsparql.store.opening import is_path, open_store, open_target
+from kbsparql.store.protocol import Target
 from kbsparql.store.oxigraph import OxigraphFolder, OxigraphStore
 from kbsparql.store.table_file import TableFile
 
@@ -24,28 +25,28 @@ def _iri(given: Any, role: str) -> NamedNode:
 class Source:
     """`graphs` narrows the facts to some named graphs; "default" names the default graph."""
 
-    def __init__(self, given: object, graphs: Iterable[terms.TermLike] = (), base: str | None = None) -> None:
+    def __init__(self, given: object, graphs: Iterable[terms.TermLike] = (), base: str | None = None, id_base: str | None = None) -> None:
         self._given = list(given) if isinstance(given, list | tuple) else [given]
         if not self._given:
             raise UsageError("Name at least one source.")
         if base is not None:
             base = _iri(base, "base").value
             _iri(terms.iri_of_id("a b", base), "base followed by an id")
-        self._stores = [open_store(item, number, base) for number, item in enumerate(self._given)]
+        self._stores = [open_store(item, number, base, id_base) for number, item in enumerate(self._given)]
         self._graphs = {DefaultGraph() if graph == "default" else _iri(graph, "graph") for graph in graphs}
 
     @property
     def name(self) -> str:
         return ", ".join(store.name for store in self._stores)
 
-    @property
-    def paths(self) -> list[Path]:
-        return [Path(item).expanduser() for item in self._given if is_path(item)]
-
-    @property
-    def own_store(self) -> object | None:
-        """What the user named, if that is a single store and so can take predictions."""
-        return self._given[0] if len(self._given) == 1 and not any(map(Path.is_file, self.paths)) else None
+    def target(self, into: Any) -> Target | None:
+        """Where predictions go: `into`, else the source itself if that is a single store."""
+        files = [path for item in self._given if is_path(item) and (path := Path(item).expanduser()).is_file()]
+        if into is None:
+            return open_target(self._given[0]) if len(self._given) == 1 and not files else None
+        if is_path(into) and (path := Path(into).expanduser()).is_file() and any(map(path.samefile, files)):
+            raise WriteError(f"{into} is a source, and kbsparql never rewrites its input. Name another file.")
+        return open_target(into)
 
     @property
     def prefixes(self) -> dict[str, str]:

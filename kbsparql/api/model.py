@@ -1,0 +1,192 @@
+"""Training, saving and asking a model."""
+
+import itertools
+import logging
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from pyoxigraph import NamedNode
+
+from kbsparql.core.arrays import Array
+from kbsparql.graph.names import Names
+from kbsparql.graph.snapshot import Facts
+from kbsparql.graph.triples import triples_in
+from kbsparql.model import storage, trained
+from kbsparql.model.trained import Trained
+from kbsparql.options import DEFAULT_TOP, DEFAULT_TOP_PATHS, DEFAULT_TOP_RULES, FAMILIES, TrainingOptions
+from kbsparql.parallel import Workers
+from kbsparql.sparql.functions import Functions
+from kbsparql.store.opening import is_path, is_store_object
+from kbsparql.store.source import Source
+from kbsparql.tasks.evaluate import Evaluation, evaluate
+from kbsparql.tasks.explain import Explanation, explain
+from kbsparql.tasks.info import Info, info
+from kbsparql.tasks.predict import Pattern, Prediction, predict, predictions, score
+from kbsparql.tasks.rules import Rule, rules
+from kbsparql.terms import Entity, TermLike
+
+PathLike = str | os.PathLike[str]
+Terms = TermLike | Iterable[TermLike]
+
+
+def listed(given: Any) -> list[Any]:
+    """One value, or several, as a list."""
+    return [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
+
+
+class Model:
+    """A trained model, with a copy of the links that it learned from.
+
+    Terms go in as pyoxigraph terms, rdflib terms or strings (an IRI, a prefixed name or a unique
+    label), and come out as pyoxigraph terms. An unknown one raises UnknownTermError.
+    """
+
+    def __init__(self, state: Trained, jobs: int | None = None) -> None:
+        self._trained, self._jobs = state, jobs
+
+    def _state(self) -> Trained:
+        return self._trained
+
+    @property
+    def names(self) -> Names:
+        """Private to the command line, which formats terms with it."""
+        return self._state().names
+
+    def label(self, term: Entity) -> str:
+        """The graph's label for a term, else the last part of its IRI."""
+        return self.names.label(term)
+
+    def predict(
+        self,
+        subject: TermLike | None = None,
+        predicate: TermLike | None = None,
+        object: TermLike | None = None,
+        *,
+        top: int = DEFAULT_TOP,
+        min_confidence: float = 0.0,
+        subject_class: TermLike | None = None,
+        object_class: TermLike | None = None,
+        candidates: Terms | None = None,
+    ) -> list[Prediction]:
+        """The likeliest triples that match one or two positions and are not stated, best first.
+
+        The classes (with their subclasses) and `candidates` limit what fills the open positions.
+
+        >>> films.predict("ex:ford", "ex:starredIn", top=1)[0].object
+        <NamedNode value=http://example.org/starWars>
+        """
+        allowed = None if candidates is None else listed(candidates)
+        pattern = Pattern(subject, predicate, object, subject_class, object_class, allowed)
+        return predict(self._state(), pattern, top, min_confidence)
+
+    def score(self, triples: Any) -> Array:
+        """The confidence of each triple in a list, a file or a store, were it not stated.
+
+        >>> right, wrong = films.score([("ex:ford", "ex:starredIn", "ex:starWars"),
+        ...                             ("ex:ford", "ex:starredIn", "ex:casablanca")])
+        >>> bool(right > 0.5 > wrong)
+        True
+        """
+        with Workers(self._jobs) as workers:
+            return score(self._state(), triples_in(triples), workers).confidence
+
+    def score_rows(self, triples: Any) -> list[Prediction]:
+        """Like `score`, with each confidence beside its triple."""
+        state = self._state()
+        with Workers(self._jobs) as workers:
+            return predictions(state.names, score(state, triples_in(triples), workers))
+
+    def explain(
+        self, subject: TermLike, predicate: TermLike, object: TermLike, *, top: int = DEFAULT_TOP_PATHS
+    ) -> Explanation:
+        """The `top` paths behind a triple, with triples that satisfy them, and each family's share.
+
+        >>> why = films.explain("ex:ford", "ex:starredIn", "ex:starWars")
+        >>> [films.label(triple.object) for triple in why.paths[0].triples]
+        ['Han Solo', 'Star Wars']
+        """
+        return explain(self._state(), (subject, predicate, object), top)
+
+    def rules(self, predicate: TermLike | None = None, *, top: int | None = DEFAULT_TOP_RULES) -> list[Rule]:
+        """The `top` most useful paths of one predicate, or of each. None lists them all.
+
+        >>> films.rules("ex:starredIn")[0].path
+        '<http://example.org/played>/<http://example.org/characterIn>'
+        """
+        with Workers(self._jobs) as workers:
+            return rules(self._state(), predicate, top, workers)
+
+    def evaluate(self, test: Any, known: Any = ()) -> Evaluation:
+        """Filtered MRR and Hits@k on test triples, given as for `score`.
+
+        known: more true triples, or a list of files of them, that are not to count as rivals.
+
+        >>> films.evaluate([("ex:ford", "ex:starredIn", "ex:starWars")]).overall.mrr
+        1.0
+        """
+        are_sources = isinstance(known, list | tuple) and all(is_path(x) or is_store_object(x) for x in known)
+        true = itertools.chain.from_iterable(map(triples_in, known if are_sources else [known]))
+        with Workers(self._jobs) as workers:
+            result = evaluate(self._state(), triples_in(test), true, workers)
+        log = logging.getLogger(__name__)
+        if unseen := result.overall.unseen:
+            log.warning(f"{unseen:,} test triple(s) have a term that the model does not know. They count as misses.")
+        if result.stated:
+            log.warning(f"{result.stated:,} test triple(s) are in the model's own graph, which flatters the result.")
+        return result
+
+    def info(self) -> Info:
+        """The model's size and options, and its quality per predicate on held-out links."""
+        return info(self._state())
+
+    def functions(self) -> dict[NamedNode, Callable[..., Any]]:
+        """The kb: functions, for `pyoxigraph.Store.query(text, custom_functions=...)`.
+
+        Oxigraph swallows errors in functions, so they are logged. `Connection.query` raises them.
+        """
+        return Functions(self._state(), log_failure=True).by_iri()
+
+    def save(self, path: PathLike) -> None:
+        """Write the model, whole or not at all. An existing file is replaced only if it is a model."""
+        storage.save(self._state(), Path(path).expanduser())
+
+
+def learn(
+    facts: Facts, predicates: Terms | None, exclude: Terms, options: TrainingOptions, jobs: int | None
+) -> Trained:
+    snapshot = facts.snapshot(lambda names: [key for term in listed(exclude) for key in names.predicate_keys(term)])
+    with Workers(jobs) as workers:
+        return trained.train(snapshot, None if predicates is None else listed(predicates), options, workers)
+
+
+def train(
+    source: Any,
+    predicates: Terms | None = None,
+    effort: str = "normal",
+    seed: int = 0,
+    *,
+    exclude: Terms = (),
+    families: str | Iterable[str] = FAMILIES,
+    missing_share: float | None = None,
+    graphs: Terms = (),
+    base: str | None = None,
+    jobs: int | None = None,
+) -> Model:
+    """Learn from files, an Oxigraph folder, a pyoxigraph.Store or an rdflib graph, or a list of them.
+
+    predicates: those to predict, by default all; every predicate remains evidence.
+    exclude: predicates that are neither predicted nor evidence.
+    missing_share: the share of true links that the graph lacks, by default estimated from it.
+    graphs: read only these graphs. base: where plain ids and relative IRIs go.
+    jobs: threads, by default one per core. The model does not depend on it.
+    """
+    names = families.split(",") if isinstance(families, str) else families
+    options = TrainingOptions(tuple(sorted({name.strip() for name in names})), effort, seed, missing_share)
+    return Model(learn(Facts(Source(source, listed(graphs), base)), predicates, exclude, options, jobs), jobs)
+
+
+def load(path: PathLike, *, jobs: int | None = None) -> Model:
+    """Open a model that `Model.save` or `kbsparql train` wrote. Raises ModelFileError."""
+    return Model(storage.load(Path(path).expanduser()), jobs)

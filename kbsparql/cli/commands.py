@@ -1,0 +1,202 @@
+"""The commands. Each calls the API method of its name, which is imported on first use."""
+
+import logging
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TextIO
+
+import click
+
+import kbsparql
+from kbsparql import options
+from kbsparql.cli import reports
+from kbsparql.cli.output import FORMATS, Printer
+
+Command = Callable[..., None]
+
+_TEXT_FILE = click.File(encoding="utf-8-sig")
+_CONFIDENCE = click.FloatRange(0, 1)
+
+sources_argument = click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+model_argument = click.argument("model")
+model_option = click.option("--model", metavar="MODEL", help="A model file. Without it, one is trained first.")
+format_option = click.option("--format", type=click.Choice(FORMATS), default="table", help="How to print rows.")
+jobs_option = click.option("--jobs", type=click.IntRange(min=1), help="Threads. Default: one per core.")
+source_option = click.option(
+    "--source", "sources", metavar="SOURCE", multiple=True, help="Use these triples instead of the model's copy."
+)
+
+
+def reading_options(command: Command) -> Command:
+    graph = click.option("--graph", "graphs", metavar="IRI", multiple=True, help="Read only this graph, or `default`.")
+    base = click.option("--base", metavar="IRI", help=f"Base of plain ids. Default: {options.DEFAULT_BASE}")
+    return graph(base(command))
+
+
+def _open(model: str, sources: tuple[str, ...], graphs: tuple[str, ...], base: str | None, **rest: Any) -> "kbsparql.Model":
+    if not sources and (graphs or base):
+        raise click.UsageError("--graph and --base apply to --source, which is not given.")
+    return kbsparql.connect(sources, model, graphs=graphs, base=base, **rest) if sources else kbsparql.load(model, **rest)
+
+
+def _read(file: TextIO) -> str:
+    try:
+        return file.read()
+    except UnicodeDecodeError as error:
+        raise kbsparql.SourceError(f"{file.name} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(package_name="kbsparql")
+def cli() -> None:
+    """Find the links that an RDF graph is missing.
+
+    A SOURCE is an RDF file, a TSV or CSV file of three columns, or an Oxigraph store folder.
+    A term is a full IRI, a prefixed name, a plain id or a unique label.
+    """
+
+
+@cli.command()
+@sources_argument
+@click.option("--output", metavar="MODEL", required=True, help="The model file to write.")
+@click.option("--predicate", "predicates", metavar="P", multiple=True, help="Predict only these. All stay evidence.")
+@click.option("--exclude", metavar="P", multiple=True, help="Neither predict these nor use them as evidence.")
+@click.option("--families", default=",".join(options.FAMILIES), help="The kinds of evidence to use.")
+@click.option("--effort", type=click.Choice(options.EFFORT_NAMES), default="normal", help="Time against accuracy.")
+@click.option("--seed", type=click.IntRange(min=0), default=0, help="The same seed gives the same model.")
+@click.option("--missing-share", type=float, help="The share of true links that the graph lacks. Default: estimated.")
+@reading_options
+@jobs_option
+def train(sources: tuple[str, ...], output: str, predicates: tuple[str, ...], **settings: Any) -> None:
+    """Learn a model from a graph."""
+    from kbsparql.model.container import check_replaceable
+
+    check_replaceable(Path(output).expanduser())
+    started = time.monotonic()
+    kbsparql.train(sources, predicates or None, **settings).save(output)
+    logging.getLogger(__name__).info(f"Wrote {output} in {time.monotonic() - started:.0f} s.")
+
+
+@cli.command()
+@model_argument
+@click.option("--subject", metavar="S")
+@click.option("--predicate", metavar="P")
+@click.option("--object", metavar="O")
+@click.option("--top", type=click.IntRange(min=1), default=options.DEFAULT_TOP, help="How many to list.")
+@click.option("--min-confidence", type=_CONFIDENCE, default=0.0, help="List nothing below this.")
+@click.option("--subject-class", metavar="C", help="Only subjects of this class or a subclass.")
+@click.option("--object-class", metavar="C", help="Only objects of this class or a subclass.")
+@click.option("--candidates", type=_TEXT_FILE, help="Only the terms in this file, one a line.")
+@source_option
+@reading_options
+@format_option
+def predict(
+    model: str, sources: Any, graphs: Any, base: str | None, format: str, candidates: TextIO | None, **pattern: Any
+) -> None:
+    """List the likeliest missing triples that match one or two positions."""
+    opened = _open(model, sources, graphs, base)
+    allowed = None if candidates is None else list(filter(None, map(str.strip, _read(candidates).splitlines())))
+    found = opened.predict(**pattern, candidates=allowed)
+    reports.records(Printer(opened.names, format), found, "No missing triple matches.")
+
+
+@cli.command()
+@model_argument
+@click.argument("triples_file")
+@source_option
+@reading_options
+@format_option
+@jobs_option
+def score(triples_file: str, format: str, **model: Any) -> None:
+    """Give the confidence of each triple in a file."""
+    opened = _open(**model)
+    rows = opened.score_rows(triples_file)
+    reports.records(Printer(opened.names, format), rows, f"There are no triples in {triples_file}.")
+
+
+@cli.command()
+@model_argument
+@click.argument("subject")
+@click.argument("predicate")
+@click.argument("object")
+@click.option("--top", type=click.IntRange(min=1), default=options.DEFAULT_TOP_PATHS, help="How many paths to show.")
+@source_option
+@reading_options
+@format_option
+def explain(subject: str, predicate: str, object: str, top: int, format: str, **model: Any) -> None:
+    """Show the evidence for and against a triple."""
+    opened = _open(**model)
+    why = opened.explain(subject, predicate, object, top=top)
+    reports.explanation(Printer(opened.names, format), why)
+
+
+@cli.command()
+@model_argument
+@click.option("--predicate", metavar="P", help="Only this predicate's rules.")
+@click.option("--top", type=click.IntRange(min=1), default=options.DEFAULT_TOP_RULES, help="Rules per predicate.")
+@click.option("--all", "every_rule", is_flag=True, help="List every rule, whatever --top says.")
+@format_option
+@jobs_option
+def rules(model: str, predicate: str | None, top: int, every_rule: bool, format: str, jobs: int | None) -> None:
+    """List the learned property paths, the most useful first."""
+    opened = kbsparql.load(model, jobs=jobs)
+    found = opened.rules(predicate, top=None if every_rule else top)
+    reports.records(Printer(opened.names, format), found, "The model learned no paths here.")
+
+
+@cli.command()
+@model_argument
+@format_option
+def info(model: str, format: str) -> None:
+    """Describe a model, and how well it predicts each predicate."""
+    opened = kbsparql.load(model)
+    reports.information(Printer(opened.names, format), opened.info())
+
+
+@cli.command()
+@model_argument
+@click.argument("test_file")
+@click.option("--known", metavar="FILE", multiple=True, help="More true triples, which are not to count as rivals.")
+@format_option
+@jobs_option
+def evaluate(model: str, test_file: str, known: tuple[str, ...], format: str, jobs: int | None) -> None:
+    """Measure filtered MRR and Hits@k on test triples."""
+    opened = kbsparql.load(model, jobs=jobs)
+    reports.evaluation(Printer(opened.names, format), opened.evaluate(test_file, known))
+
+
+@cli.command()
+@sources_argument
+@click.option("--query", "text", metavar="TEXT", help="The SPARQL query.")
+@click.option("--query-file", type=_TEXT_FILE, help="A file that holds it, or - for standard input.")
+@model_option
+@reading_options
+@format_option
+@jobs_option
+def query(sources: Any, text: str | None, query_file: TextIO | None, model: str | None, format: str, **rest: Any) -> None:
+    """Run a SPARQL query that may call the kb: functions."""
+    if (text is None) == (query_file is None):
+        raise click.UsageError("Give either --query or --query-file.")
+    connection = kbsparql.connect(sources, model, **rest)
+    result = connection.query(_read(query_file) if query_file else text or "")
+    reports.query_result(Printer(connection.names, format), result)
+
+
+@cli.command()
+@sources_argument
+@model_option
+@click.option("--into", metavar="TARGET", help="An RDF file or a store folder. Default: a lone store, else stdout.")
+@click.option("--min-confidence", type=_CONFIDENCE, default=options.DEFAULT_MIN_CONFIDENCE, help="Keep nothing below.")
+@click.option("--predicate", "predicates", metavar="P", multiple=True, help="Only links of these predicates.")
+@click.option("--dry-run", is_flag=True, help="Print the links as rows, and write nothing.")
+@reading_options
+@format_option
+@jobs_option
+def materialize(
+    sources: Any, model: str | None, into: str | None, min_confidence: float, predicates: Any, dry_run: bool, format: str, **rest: Any
+) -> None:
+    """Write the confident missing links as reified statements."""
+    connection = kbsparql.connect(sources, model, **rest)
+    run = connection.materialize(min_confidence, into=into, predicates=predicates or None, dry_run=dry_run)
+    reports.run(Printer(connection.names, format), run, as_rows=dry_run or format != "table")

@@ -1,0 +1,89 @@
+"""Printing the results that are more than a list of rows."""
+
+import logging
+import sys
+from typing import TYPE_CHECKING, Any
+
+import pyoxigraph
+
+from kbsparql.cli.output import Printer
+
+if TYPE_CHECKING:
+    from kbsparql.publish.runs import Run
+    from kbsparql.store.engine import QueryResult
+    from kbsparql.tasks.evaluate import Evaluation
+    from kbsparql.tasks.explain import Explanation
+    from kbsparql.tasks.info import Info
+
+log = logging.getLogger(__name__)
+
+
+def records(out: Printer, rows: list[Any], if_none: str) -> None:
+    if rows:
+        out.rows(rows[0]._fields, rows)
+    else:
+        log.info(if_none)
+
+
+def explanation(out: Printer, why: "Explanation") -> None:
+    if out.format == "json":
+        return out.record(vars(why))
+    if out.format == "csv":
+        rows: list[tuple[Any, ...]] = [(name, share, None, None, None, None, None) for name, share in why.shares.items()]
+        rows += [("paths", None, path.path, path.weight, *triple) for path in why.paths for triple in path.triples]
+        return out.rows(("family", "share", "path", "weight", "subject", "predicate", "object"), rows)
+    print(out.readable(pyoxigraph.Triple(why.subject, why.predicate, why.object)))
+    print(f"Confidence {why.confidence:.3f}" + (", were it not already stated" if why.stated else ""))
+    print("Share of the score: " + ", ".join(f"{name} {share:.0%}" for name, share in why.shares.items()))
+    for path in why.paths:
+        print(f"\n{path.weight:+.2f}  {out.readable(out.path(path.path))}")
+        for triple in path.triples:
+            print(f"       {out.readable(triple)}")
+    if not why.paths:
+        print("\nNone of the learned paths joins the two.")
+    return out.declare_prefixes()
+
+
+def evaluation(out: Printer, result: "Evaluation") -> None:
+    fields, rows = result.overall._fields, [*result.predicates, result.overall]
+    if out.format == "table":
+        shown = fields.index("baseline_mrr") + 1
+        out.rows(fields[:shown], [(row.predicate or "all", *row[1:shown]) for row in rows])
+    else:
+        out.rows(fields, rows)
+
+
+def information(out: Printer, about: "Info") -> None:
+    if out.format == "json":
+        return out.record(vars(about))
+    if out.format == "table":
+        print(f"{about.links:,} links, {about.entities:,} entities, {about.classes:,} classes")
+        print(f"Families {', '.join(about.families)}; effort {about.effort}; seed {about.seed}; rank {about.rank}\n")
+    return out.rows(about.predicates[0]._fields, about.predicates)
+
+
+def query_result(out: Printer, result: "QueryResult") -> None:
+    if isinstance(result, bool):
+        print("true" if result else "false")
+    elif (variables := getattr(result, "variables", None)) is not None:
+        rows: Any = result
+        out.rows([variable.value for variable in variables], (map(out.solution_value, row) for row in rows))
+    elif out.format == "table":
+        sys.stdout.writelines(f"{triple} .\n" for triple in result)
+    else:
+        out.rows(("subject", "predicate", "object"), result)
+
+
+def run(out: Printer, done: "Run", as_rows: bool) -> None:
+    if as_rows and done.statements:
+        out.rows(done.statements[0]._fields, done.statements)
+    elif not as_rows and done.written_to is None:
+        sys.stdout.write(done.trig())
+    found = f"{len(done.statements):,} link(s) with a confidence of {done.min_confidence:g} or more"
+    if done.written_to is None:
+        log.info(f"Found {found}.")
+    else:
+        replaced = f" They replace {done.replaced:,} from earlier runs." if done.replaced else ""
+        log.info(f"Wrote {found} to {done.written_to}, as run {done.iri}.{replaced}")
+    if not done.statements:
+        log.info("`kbsparql predict` lists the best guesses, however unsure.")

@@ -1,0 +1,158 @@
+"""A trained model as named arrays, and back."""
+
+from dataclasses import asdict
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from kbsparql.core.arrays import NOBODY, Array, ids, offsets_of
+from kbsparql.features.latent import Factors
+from kbsparql.features.neighbourhood import Prior
+from kbsparql.features.paths import PathModel
+from kbsparql.graph.links import LONGEST_PATH, LinkGraph
+from kbsparql.graph.profiles import column_blocks
+from kbsparql.graph.snapshot import Snapshot
+from kbsparql.graph.term_index import TermIndex, Texts
+from kbsparql.model import calibration, container
+from kbsparql.model.ballot import COLUMNS
+from kbsparql.model.families import Families
+from kbsparql.model.predictor import Predictor
+from kbsparql.model.ranker import Ranker
+from kbsparql.model.trained import Trained
+from kbsparql.model.training import HELD_OUT
+from kbsparql.options import TrainingOptions
+
+_INDEXES = ("entities", "predicates", "attributes", "classes")
+
+
+def save(model: Trained, path: Path) -> None:
+    snapshot, ranker = model.snapshot, model.predictor.ranker
+    graph, families = snapshot.graph, ranker.families
+    path_models = families.path_models.values()
+    paths = [path for part in path_models for path in part.paths]
+    arrays = {
+        "links": graph.links,
+        "literals": graph.literals,
+        "factors.A": families.factors.A,
+        "factors.R": families.factors.R,
+        "profiles.offsets": families.profile_weights.indptr.astype(np.int64),
+        "profiles.columns": ids(families.profile_weights.indices),
+        "profiles.weights": families.profile_weights.data,
+        "paths.relations": ids(list(families.path_models)),
+        "paths.offsets": offsets_of(ids([len(part.paths) for part in path_models])),
+        "paths.steps": ids([(*path, *[NOBODY] * LONGEST_PATH)[:LONGEST_PATH] for path in paths]).reshape(
+            -1, LONGEST_PATH
+        ),
+        "paths.weights": np.concatenate([part.weights for part in path_models]),
+        "paths.prior_mix": np.array([part.prior_mix for part in path_models]),
+        "paths.self_score": np.array([part.self_score for part in path_models]),
+        "vote": ranker.weights,
+    }
+    arrays |= {f"calibration.{name}": array for name, array in vars(model.predictor.calibration).items()}
+    arrays |= {f"held_out.{name}": model.held_out[name] for name in HELD_OUT.names or ()}
+    for index in _INDEXES:
+        for part, texts in vars(getattr(snapshot, index)).items():
+            arrays |= {f"{index}.{part}.offsets": texts.offsets, f"{index}.{part}.data": texts.data}
+    fields = {
+        "kbsparql": metadata.version("kbsparql"),
+        "options": asdict(model.options),
+        "breadth": families.breadth,
+        "prefixes": snapshot.prefixes,
+        "id_base": snapshot.id_base,
+    }
+    container.write(path, fields, arrays)
+
+
+class _Arrays:
+    """Hands arrays out once they are checked, because kernels trust what they are given."""
+
+    def __init__(self, arrays: dict[str, Array]) -> None:
+        self._arrays = arrays
+
+    def shaped(self, name: str, dtype: Any, *shape: int | None) -> Array:
+        array = self._arrays[name]
+        fits = all(wanted in (None, size) for wanted, size in zip(shape, array.shape, strict=True))
+        if array.dtype != dtype or not fits:
+            raise ValueError(f"{name} has the wrong shape")
+        return array
+
+    def ids(self, name: str, limit: Any, *shape: int | None, least: int = 0) -> Array:
+        array = self.shaped(name, np.int32, *shape)
+        if ((array < least) | (array >= limit)).any():
+            raise ValueError(f"{name} is out of range")
+        return array
+
+    def offsets(self, name: str, count: int | None, total: int) -> Array:
+        array = self.shaped(name, np.int64, None if count is None else count + 1)
+        if array[0] != 0 or array[-1] != total or (np.diff(array) < 0).any():
+            raise ValueError(f"{name} is out of order")
+        return array
+
+    def texts(self, name: str, count: int | None = None) -> Texts:
+        data = self.shaped(f"{name}.data", np.uint8, None)
+        return Texts(self.offsets(f"{name}.offsets", count, len(data)), data)
+
+
+def _snapshot(fields: dict[str, Any], arrays: _Arrays) -> Snapshot:
+    keys = {index: arrays.texts(f"{index}.keys") for index in _INDEXES}
+    entities, predicates, attributes, classes = (
+        TermIndex(keys[index], arrays.texts(f"{index}.labels", len(keys[index]))) for index in _INDEXES
+    )
+    links = arrays.ids("links", [len(entities), len(predicates), len(entities)], None, 3)
+    literals = arrays.ids("literals", [len(entities), len(attributes)], None, 2)
+    return Snapshot(links, literals, entities, predicates, attributes, classes, fields["prefixes"], fields["id_base"])
+
+
+def _path_models(graph: LinkGraph, arrays: _Arrays) -> dict[int, PathModel]:
+    relations = arrays.ids("paths.relations", graph.relation_count, None).tolist()
+    steps = arrays.ids("paths.steps", graph.relation_count, None, LONGEST_PATH, least=NOBODY).tolist()
+    paths = [tuple(step for step in row if step != NOBODY) for row in steps]
+    offsets = arrays.offsets("paths.offsets", len(relations), len(paths))
+    weights = arrays.shaped("paths.weights", np.float32, len(paths), 2)
+    mix = arrays.shaped("paths.prior_mix", np.float32, len(relations), Prior.PARTS)
+    self_score = arrays.shaped("paths.self_score", np.float64, len(relations))
+    own = [slice(offsets[i], offsets[i + 1]) for i in range(len(relations))]
+    return {
+        relation: PathModel(paths[own[i]], weights[own[i]], mix[i], float(self_score[i]))
+        for i, relation in enumerate(relations)
+    }
+
+
+def _families(graph: LinkGraph, names: tuple[str, ...], breadth: float, arrays: _Arrays) -> Families:
+    width = len(column_blocks(len(graph.classes), graph.relation_count + graph.attribute_count))
+    columns = arrays.ids("profiles.columns", width, None)
+    offsets = arrays.offsets("profiles.offsets", graph.relation_count, len(columns))
+    weights = arrays.shaped("profiles.weights", np.float32, len(columns))
+    A = arrays.shaped("factors.A", np.float32, graph.entity_count, None)
+    R = arrays.shaped("factors.R", np.float32, graph.relation_count, A.shape[1], A.shape[1])
+    profile_weights = sparse.csr_array((weights, columns, offsets), shape=(graph.relation_count, width))
+    return Families(names, breadth, profile_weights, _path_models(graph, arrays), Factors(A, R))
+
+
+def _model(fields: dict[str, Any], arrays: _Arrays) -> Trained:
+    options = TrainingOptions(**fields["options"] | {"families": tuple(fields["options"]["families"])})
+    snapshot = _snapshot(fields, arrays)
+    graph, predicates = snapshot.graph, len(snapshot.predicates)
+    families = _families(graph, options.families, float(fields["breadth"]), arrays)
+    vote = arrays.shaped("vote", np.float32, graph.relation_count, len(COLUMNS))
+    calibrated = calibration.Calibration(
+        arrays.ids("calibration.lead", graph.relation_count, predicates),
+        arrays.shaped("calibration.single_valued", np.bool_, predicates),
+        arrays.shaped("calibration.weights", np.float64, predicates, calibration.INPUTS),
+        arrays.shaped("calibration.missing_share", np.float64, predicates),
+    )
+    held_out = np.zeros(len(arrays.ids("held_out.predicate", predicates, None)), HELD_OUT)
+    for name in HELD_OUT.names or ():
+        held_out[name] = arrays.shaped(f"held_out.{name}", held_out[name].dtype, *held_out[name].shape)
+    return Trained(snapshot, Predictor(Ranker(graph, families, vote), calibrated), held_out, options)
+
+
+def load(path: Path) -> Trained:
+    try:
+        fields, arrays = container.read(path)
+        return _model(fields, _Arrays(arrays))
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise container.damaged(path, error) from error

@@ -1,0 +1,76 @@
+"""A trained model, with the graph that it reads."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kbsparql.core.arrays import NOBODY, Array
+from kbsparql.errors import TooLittleDataError, UnknownTermError, UsageError
+from kbsparql.features.latent import Factors
+from kbsparql.graph.names import Names
+from kbsparql.graph.snapshot import Snapshot
+from kbsparql.model.predictor import Predictor
+from kbsparql.model.ranker import Ranker
+from kbsparql.model.training import Training
+from kbsparql.options import TrainingOptions
+from kbsparql.parallel import Workers
+from kbsparql.terms import TermLike
+
+LEAST_LINKS = 20
+
+
+@dataclass(frozen=True)
+class Trained:
+    """held_out: a `training.HELD_OUT` record for each link that training tried the model on."""
+
+    snapshot: Snapshot
+    predictor: Predictor
+    held_out: Array
+    options: TrainingOptions
+
+    @property
+    def names(self) -> Names:
+        return self.snapshot.names
+
+    def predicted(self, given: TermLike) -> int:
+        """The number of a predicate that the model predicts. Raises UnknownTermError."""
+        predicate = self.names.predicate(given)
+        if not self.predictor.predicts(predicate):
+            raise UnknownTermError(
+                f"The model does not predict {given}. Train it again, and include that in --predicate."
+            )
+        return predicate
+
+    def triple(self, subject: TermLike, predicate: TermLike, object: TermLike) -> tuple[int, int, int]:
+        return self.names.entity(subject), self.predicted(predicate), self.names.entity(object)
+
+    def reading(self, snapshot: Snapshot) -> "Trained":
+        """The same weights on another graph, made by `Facts.snapshot_like`. New entities get zero factors."""
+        ranker = self.predictor.ranker
+        before = self.snapshot.entities.find_all(list(snapshot.entities.keys))
+        A = np.where((before != NOBODY)[:, None], ranker.families.factors.A[before], np.float32(0))
+        families = replace(ranker.families, factors=Factors(A, ranker.families.factors.R))
+        predictor = replace(self.predictor, ranker=Ranker(snapshot.graph, families, ranker.weights))
+        return replace(self, snapshot=snapshot, predictor=predictor)
+
+
+def train(
+    snapshot: Snapshot, predicates: Iterable[TermLike] | None, options: TrainingOptions, workers: Workers
+) -> Trained:
+    graph = snapshot.graph
+    if len(graph.links) < LEAST_LINKS:
+        raise TooLittleDataError(
+            f"The graph is too small to learn from: it has {len(graph.links)} link(s) between entities, "
+            f"and kbsparql needs at least {LEAST_LINKS}."
+        )
+    chosen = range(graph.predicate_count) if predicates is None else map(snapshot.names.predicate, predicates)
+    numbers = sorted(set(chosen))
+    if not numbers:
+        raise UsageError("The list of predicates to predict is empty.")
+    logging.getLogger(__name__).info(
+        f"Learning from {len(graph.links):,} links, {graph.entity_count:,} entities "
+        f"and {graph.predicate_count:,} predicates."
+    )
+    return Trained(snapshot, *Training(graph, numbers, options, workers).run(), options)

@@ -1,0 +1,1 @@
+"""Writing predictions as RDF. No other code writes to a store."""

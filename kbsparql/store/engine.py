@@ -1,0 +1,59 @@
+"""Running a SPARQL query in Oxigraph."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import pyoxigraph
+from pyoxigraph import NamedNode, QuerySolution, Triple, Variable
+
+from kbsparql.errors import QueryError
+
+
+class Solutions(list[QuerySolution]):
+    """The rows of a SELECT. `row["x"]` is a term, or None where ?x is unbound."""
+
+    def __init__(self, variables: list[Variable], rows: Iterable[QuerySolution]) -> None:
+        super().__init__(rows)
+        self.variables = variables
+
+
+QueryResult = Solutions | bool | list[Triple]
+
+
+class MissingFunctionError(QueryError):
+    def __init__(self, iri: str) -> None:
+        super().__init__(f"The query calls <{iri}>, and there is no such function.")
+        self.iri = iri
+
+
+def _syntax_error(message: str) -> QueryError:
+    found = re.match(r"error at (\d+):(\d+): (.*)", message, re.DOTALL)
+    if not found:
+        return QueryError(f"The query is not valid SPARQL: {message}")
+    line, column, expected = found.groups()
+    # The parser lists every character that could follow, which hides the cause.
+    cause = "a prefix is not declared" if "Prefix not found" in expected else expected if len(expected) < 80 else ""
+    if expected == "expected CONSTRUCT":
+        cause = "expected SELECT, ASK, CONSTRUCT or DESCRIBE"
+    return QueryError(f"The query has a syntax error at line {line}, column {column}{cause and ': '}{cause}.")
+
+
+def run_query(
+    store: pyoxigraph.Store, text: str, prefixes: dict[str, str], functions: dict[NamedNode, Callable[..., Any]]
+) -> QueryResult:
+    """The whole result, which unlike Oxigraph's iterators may be handed to another thread."""
+    result = None
+    try:
+        result = store.query(text, prefixes=prefixes, custom_functions=functions)
+        if isinstance(result, pyoxigraph.QuerySolutions):
+            return Solutions(result.variables, list(result))
+        return bool(result) if isinstance(result, pyoxigraph.QueryBoolean) else list(result)
+    except SyntaxError as error:
+        raise _syntax_error(error.msg) from None
+    except (RuntimeError, OSError, ValueError) as error:
+        if missing := re.match(r"The custom function <(.*)> is not supported", str(error)):
+            raise MissingFunctionError(missing[1]) from None
+        raise QueryError(f"The query failed: {error}") from None
+    finally:
+        del result  # or a traceback would keep it, to be dropped on another thread

@@ -1,0 +1,1 @@
+"""What users ask of a model. Tasks return records of terms, and write nothing."""

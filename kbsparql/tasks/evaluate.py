@@ -1,0 +1,149 @@
+"""Filtered ranks of test triples, beside those that frequency alone gives."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from pyoxigraph import NamedNode
+
+from kbsparql.core.arrays import NOBODY, Array, Lists, distinct_rows, ids, ranges
+from kbsparql.errors import UsageError
+from kbsparql.graph.links import LinkGraph
+from kbsparql.model.ballot import SHORTLIST, Queries
+from kbsparql.model.ranker import Ranker
+from kbsparql.model.trained import Trained
+from kbsparql.parallel import Workers, blocks
+from kbsparql.graph.triples import TripleLike
+
+_ROWS_PER_TASK = 2000
+_LEAST_RIVALS = SHORTLIST // 2
+
+
+class Metrics(NamedTuple):
+    """Over both directions of `triples` test rows. The `unseen` ones count as misses.
+
+    predicate: None for all rows together.
+    """
+
+    predicate: NamedNode | None
+    triples: int
+    unseen: int
+    mrr: float
+    hits_at_1: float
+    hits_at_3: float
+    hits_at_10: float
+    baseline_mrr: float
+    baseline_hits_at_1: float
+    baseline_hits_at_3: float
+    baseline_hits_at_10: float
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """stated: how many test rows the model's own graph holds. They flatter the result."""
+
+    overall: Metrics
+    predicates: list[Metrics]
+    stated: int
+
+
+def _encode(model: Trained, triples: Iterable[TripleLike]) -> Array:
+    find = model.names.find
+    return ids([(find(s, "entity"), find(p, "predicate"), find(o, "entity")) for s, p, o in triples]).reshape(-1, 3)
+
+
+def _beaten_by(rivals: Array, own: Array) -> Array:
+    """1 for a rival that is ahead, and a half for a tie."""
+    return (rivals > own) + 0.5 * (rivals == own)
+
+
+def _frequency_ranks(graph: LinkGraph, truth: LinkGraph, relation: int, sources: Array, answers: Array) -> Array:
+    counts = np.bincount(graph.edges(relation)[1], minlength=graph.entity_count)
+    ordered, own = np.sort(counts), counts[answers]
+    ahead = len(counts) - (np.searchsorted(ordered, own) + np.searchsorted(ordered, own, "right")) / 2
+    true = truth.answers(relation, sources)
+    return 1 + ahead - np.bincount(true.owners(), _beaten_by(counts[true.entities], own[true.owners()]), len(own))
+
+
+def _full_rank(ranker: Ranker, relation: int, query: Queries, answer: int, true: Array) -> float:
+    """The rank among all entities: the shortlist first, then the others, each by the vote."""
+    entities = ids(np.append(np.setdiff1d(np.arange(ranker.graph.entity_count), true), answer))
+    _, ballot, side = next(ranker.ask(relation, replace(query, targets=Lists(np.array([0, len(entities)]), entities))))
+    side = side[~ballot.listed]
+    same_part = side["listed"][:-1] == side["listed"][-1]
+    ahead = np.where(same_part, _beaten_by(side["score"][:-1], side["score"][-1]), side["listed"][:-1])
+    return 1 + float(ahead.sum())
+
+
+def _model_ranks(ranker: Ranker, truth: LinkGraph, relation: int, sources: Array, answers: Array) -> Array:
+    """The model sees none of the test triples: they are filtered out of its answers afterwards.
+
+    An answer behind the shortlist ties with all that are there, unless few rivals are left ahead.
+    """
+    queries, order = ranker.queries_for(relation, sources, answers)
+    ranks, done = np.zeros(len(sources)), 0
+    for block, ballot, side in ranker.ask(relation, queries):
+        owners, asked = ballot.rows.owners(), queries.sources[block]
+        is_rival = ballot.listed & ~truth.states(relation, asked[owners], ballot.rows.entities)
+        rivals = np.bincount(owners[is_rival], minlength=len(asked))
+        rows = np.flatnonzero(~ballot.listed)
+        query, count = owners[rows], rivals[owners[rows]]
+        row_of = np.repeat(np.arange(len(rows)), count)
+        against = side["score"][is_rival][ranges((np.cumsum(rivals) - rivals)[query], count)]
+        inside = 1 + np.bincount(row_of, _beaten_by(against, side["score"][rows][row_of]), len(rows))
+        behind = truth.entity_count - truth.answer_counts(relation, asked[query]) - count
+        rank = np.where(side["listed"][rows], inside, 1 + count + behind / 2)
+        for i in np.flatnonzero((side["listed"][rows] == 0) & (count < _LEAST_RIVALS)):
+            one = slice(block.start + query[i], block.start + query[i] + 1)
+            alone = Queries(queries.sources[one], queries.hidden[one], Lists.empty(1))
+            true = truth.answers(relation, alone.sources).entities
+            rank[i] = _full_rank(ranker, relation, alone, ballot.rows.entities[rows[i]], true)
+        ranks[order[done : done + len(rows)]] = rank
+        done += len(rows)
+    return ranks
+
+
+def _metrics(predicate: NamedNode | None, ranks: Array) -> Metrics:
+    """ranks: (rows, model or baseline, direction), infinite for unseen rows."""
+    figures = [
+        float(np.mean(values))
+        for part in (ranks[:, 0], ranks[:, 1])
+        for values in (1 / part, part <= 1, part <= 3, part <= 10)
+    ]
+    return Metrics(predicate, len(ranks), int(np.isinf(ranks[:, 0, 0]).sum()), *figures)
+
+
+def evaluate(model: Trained, test: Iterable[TripleLike], known: Iterable[TripleLike], workers: Workers) -> Evaluation:
+    ranker, rows = model.predictor.ranker, _encode(model, test)
+    graph = ranker.graph
+    seen = (rows != NOBODY).all(axis=1) & np.isin(rows[:, 1], model.predictor.predicates)
+    if not seen.any():
+        raise UsageError(f"None of the {len(rows):,} test triples has terms that the model knows and predicts.")
+    true = np.concatenate([graph.links, rows, _encode(model, known)])
+    true = true[(true != NOBODY).all(axis=1)]
+    truth = replace(graph, links=ids(distinct_rows(true[:, 1], true[:, 0], true[:, 2])[:, [1, 0, 2]]))
+    of_predicate = {number: np.flatnonzero(rows[:, 1] == number) for number in np.unique(rows[:, 1]).tolist()}
+    of_predicate.pop(NOBODY, None)
+    usable = {number: part[seen[part]] for number, part in of_predicate.items()}
+
+    tasks = []
+    for number, part in usable.items():
+        for way in (0, 1):
+            by_source = part[np.argsort(rows[part, 2 * way], kind="stable")]
+            tasks += [(2 * number + way, by_source[block]) for block in blocks(len(part), _ROWS_PER_TASK)]
+
+    def rank(task: tuple[int, Array]) -> Array:
+        relation, chosen = task
+        ends = ids(rows[chosen, 2 * (relation & 1)]), ids(rows[chosen, 2 - 2 * (relation & 1)])
+        both = _model_ranks(ranker, truth, relation, *ends), _frequency_ranks(graph, truth, relation, *ends)
+        return np.column_stack(both)
+
+    ranks = np.full((len(rows), 2, 2), np.inf)
+    for (relation, chosen), found in zip(tasks, workers.stream(rank, tasks, "Ranking"), strict=True):
+        ranks[chosen, :, relation & 1] = found
+    return Evaluation(
+        _metrics(None, ranks),
+        [_metrics(model.names.predicate_term(number), ranks[part]) for number, part in of_predicate.items()],
+        sum(int(graph.states(2 * number, rows[part, 0], rows[part, 2]).sum()) for number, part in usable.items()),
+    )

@@ -1,0 +1,72 @@
+"""Why a triple gets its confidence."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from pyoxigraph import NamedNode, Triple
+
+from kbsparql.core.arrays import Array, ids
+from kbsparql.model import shares
+from kbsparql.model.trained import Trained
+from kbsparql.options import check_top
+from kbsparql.tasks import path_evidence
+from kbsparql.graph.triples import TripleLike
+from kbsparql.terms import Entity
+
+NO_PATH = "no path; only types, relations and latent factors"
+
+
+class PathEvidence(NamedTuple):
+    """A property path, the score that it adds, and triples of the graph that satisfy it."""
+
+    path: str
+    weight: float
+    triples: list[Triple]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """A stated triple is explained with itself hidden.
+
+    paths: those that weigh most, for or against, in order of weight.
+    shares: each family's part in the triple's lead over its rivals. A negative one speaks
+    against the triple. Their absolute values sum to 1.
+    """
+
+    subject: Entity
+    predicate: NamedNode
+    object: Entity
+    confidence: float
+    stated: bool
+    paths: list[PathEvidence]
+    shares: dict[str, float]
+
+
+def explain(model: Trained, triple: TripleLike, top: int) -> Explanation:
+    check_top(top)
+    subject, predicate, object = model.triple(*triple)
+    names, ranker, ends = model.names, model.predictor.ranker, (ids([subject]), ids([object]))
+    paths = path_evidence.paths_of(ranker, predicate)
+    added = next(path_evidence.contributions(ranker, predicate, *ends))[0]
+    heaviest = np.argsort(-np.abs(added), kind="stable")[: min(top, np.count_nonzero(added))]
+    evidence = []
+    for i in sorted(heaviest, key=lambda i: -added[i]):
+        route = path_evidence.witness(ranker, predicate, subject, object, paths[i])
+        triples = [Triple(*names.triple_terms(*step)) for step in route]
+        evidence.append(PathEvidence(names.property_path(paths[i]), float(added[i]), triples))
+    return Explanation(
+        *names.triple_terms(subject, predicate, object),
+        float(model.predictor.confidence(2 * predicate, *ends)[0]),
+        bool(ranker.graph.states(2 * predicate, *ends)[0]),
+        evidence,
+        shares.of_triple(ranker, predicate, subject, object),
+    )
+
+
+def main_evidence(model: Trained, predicate: int, subjects: Array, objects: Array) -> list[str]:
+    """For each pair, the property path that adds most to its score, or NO_PATH."""
+    ranker = model.predictor.ranker
+    choices = [NO_PATH, *map(model.names.property_path, path_evidence.paths_of(ranker, predicate))]
+    blocks = path_evidence.contributions(ranker, predicate, subjects, objects)
+    return [choices[best] for added in blocks for best in np.pad(added, ((0, 0), (1, 0))).argmax(axis=1)]

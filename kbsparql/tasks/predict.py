@@ -1,0 +1,95 @@
+"""The likeliest missing triples, and the confidence of given ones."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from pyoxigraph import NamedNode
+
+from kbsparql.core.arrays import Array, ids
+from kbsparql.errors import UnknownTermError, UsageError
+from kbsparql.graph.names import Names
+from kbsparql.graph.triples import TripleLike
+from kbsparql.model import search
+from kbsparql.model.search import Found, Question
+from kbsparql.model.trained import Trained
+from kbsparql.options import check_confidence, check_top
+from kbsparql.parallel import Workers
+from kbsparql.terms import Entity, TermLike
+
+
+class Prediction(NamedTuple):
+    """`confidence` is the probability that the triple is true, were it not stated."""
+
+    subject: Entity
+    predicate: NamedNode
+    object: Entity
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """A triple with open positions. `candidates` limits what may fill them."""
+
+    subject: TermLike | None = None
+    predicate: TermLike | None = None
+    object: TermLike | None = None
+    subject_class: TermLike | None = None
+    object_class: TermLike | None = None
+    candidates: Iterable[TermLike] | None = None
+
+
+def predictions(names: Names, found: Found) -> list[Prediction]:
+    rows = zip(found.triples.tolist(), found.confidence.tolist(), strict=True)
+    return [Prediction(*names.triple_terms(*triple), confidence) for triple, confidence in rows]
+
+
+def _allowed(model: Trained, given: int | None, of_class: TermLike | None, candidates: Array | None) -> Array | None:
+    """A mask of the entities that may stand in one position, or None for all."""
+    graph = model.snapshot.graph
+    named = candidates if given is None else [given]
+    if named is None and of_class is None:
+        return None
+    allowed = np.full(graph.entity_count, named is None)
+    allowed[[] if named is None else named] = True
+    if of_class is not None:
+        instances = graph.instances[:, [model.names.entity(of_class)]].toarray().ravel() > 0
+        if not instances.any():
+            raise UnknownTermError(f"{of_class} is not a class with instances in this graph.")
+        allowed &= instances
+    return allowed
+
+
+def predict(model: Trained, pattern: Pattern, top: int, least: float) -> list[Prediction]:
+    check_top(top)
+    check_confidence(least)
+    names, predictor = model.names, model.predictor
+    given = sum(term is not None for term in (pattern.subject, pattern.predicate, pattern.object))
+    if given not in (1, 2):
+        raise UsageError("Give one or two of subject, predicate and object. For all three, use explain or score.")
+    subject, object = (None if term is None else names.entity(term) for term in (pattern.subject, pattern.object))
+    predicates = predictor.predicates if pattern.predicate is None else [model.predicted(pattern.predicate)]
+    candidates = None
+    if pattern.candidates is not None and subject is not None and object is not None:
+        predicates = sorted(set(map(model.predicted, pattern.candidates)))
+    elif pattern.candidates is not None:
+        candidates = ids([names.entity(candidate) for candidate in pattern.candidates])
+    ends = (
+        _allowed(model, subject, pattern.subject_class, candidates),
+        _allowed(model, object, pattern.object_class, candidates),
+    )
+
+    def question(predicate: int) -> Question:
+        lead = int(predictor.calibration.lead[predicate]) & 1
+        way = lead if (subject is None) == (object is None) else int(subject is None)
+        allowed = ends[way]
+        sources = np.arange(len(model.snapshot.entities)) if allowed is None else np.flatnonzero(allowed)
+        return Question(2 * predicate + way, ids(sources), ends[1 - way])
+
+    return predictions(names, search.best(predictor, [question(predicate) for predicate in predicates], top, least))
+
+
+def score(model: Trained, triples: Iterable[TripleLike], workers: Workers) -> Found:
+    rows = ids([model.triple(*triple) for triple in triples]).reshape(-1, 3)
+    return Found(rows, model.predictor.score(rows, workers))
