@@ -88,3 +88,7 @@ class Workers:
         self, task: Callable[[Item], Result], items: Sequence[Item], label: str | None = None
     ) -> list[Result]:
         return list(self.stream(task, items, label))
+
+    def run(self, task: Callable[[], Result]) -> Result:
+        """Wait for one task. Unlike running it here, the wait ends at once on Ctrl-C."""
+        return self._pool.submit(task).result()

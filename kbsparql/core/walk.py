@@ -68,6 +68,8 @@ def walk(
             bit = np.uint64(1) << np.uint64(relation & 63)
             hiding = parent == 0 and relation == hidden_relation and hidden[query] >= 0
             unseen = hidden[query] if hiding else source
+            # Seen from its far end, the hidden edge would still thin out the others, and give itself away.
+            far_end = hidden[query] if relation == hidden_relation ^ 1 else -1
             mass[source] = mass[unseen] = 1.0  # only entities without mass get listed
             start = size
             # Unsigned indices spare numba's check for negative ones.
@@ -79,8 +81,8 @@ def walk(
                 if group < 0:
                     continue
                 first, last = first_edge[group], first_edge[group + 1]
-                fan_out = last - first - hiding
-                if fan_out == 0 or fan_out > breadth * probability[at]:
+                fan_out = last - first - hiding - (entity == far_end)
+                if fan_out <= 0 or fan_out > breadth * probability[at]:
                     continue
                 if size + last - first > len(entities):
                     return query

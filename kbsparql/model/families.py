@@ -27,9 +27,8 @@ class Families:
     factors: Factors
 
 
-def _sample(graph: Evidence, relation: int, count: float, random: np.random.Generator) -> tuple[Array, Array]:
-    sources, answers = graph.edges(relation)
-    degree = graph.profiles.degree
+def _sample(edges: tuple[Array, Array], degree: Array, count: float, random: np.random.Generator) -> tuple[Array, Array]:
+    sources, answers = edges
     # An answer's only edge teaches that answers have no edges, which no real candidate shows.
     usable = np.flatnonzero((degree[answers] > 1) & (degree[sources] > 1))
     chosen = random.permutation(usable if len(usable) else len(sources))[: int(count)]
@@ -46,6 +45,7 @@ def fit_families(
     workers: Workers,
 ) -> Families:
     """Fit types, relations and paths for both directions of each predicate."""
+    degree = graph.profiles.degree
     sizes = {predicate: len(graph.edges(2 * predicate)[0]) for predicate in predicates}
     predicates = sorted(predicates, key=lambda predicate: -sizes[predicate])  # long tasks first
     # With few predicates there is time to look at more edges of each.
@@ -55,7 +55,7 @@ def fit_families(
     def mine(predicate: int) -> list[Path]:
         if "paths" not in names:
             return []
-        edges = _sample(graph, 2 * predicate, effort.mined_pairs * scale**2, random_stream(seed, "mine", predicate))
+        edges = _sample(graph.edges(2 * predicate), degree, effort.mined_pairs * scale**2, random_stream(seed, "mine", predicate))
         return path_search.mine(graph, 2 * predicate, *edges, effort)
 
     mined = dict(zip(predicates, workers.map(mine, predicates, "Finding paths"), strict=True))
@@ -64,7 +64,7 @@ def fit_families(
         if not sizes[relation // 2]:  # its only link is held out
             return nothing, paths.untrained([], np.zeros(0))
         random = random_stream(seed, "fit", relation)
-        sources, answers = _sample(graph, relation, scale * effort.examples * math.sqrt(sizes[relation // 2]), random)
+        sources, answers = _sample(graph.edges(relation), degree, scale * effort.examples * math.sqrt(sizes[relation // 2]), random)
         weights = neighbourhood.fit_weights(graph, relation, sources, answers, names, random)
         prior = neighbourhood.Prior(graph, relation, weights, "relations" in names)
         candidates = [reverse(path) if relation & 1 else path for path in mined[relation // 2]]

@@ -1,36 +1,54 @@
-"""Hiding some of the graph's own edges, to see how the families do on edges they never saw."""
+"""Keeping some links from the learners, to see how they do on links they never saw.
 
-import math
+A fold's families are fitted without its links. They are then tried on the whole graph, with each
+link hidden only from its own query, so that it looks just like a link that is missing.
+"""
+
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from kbsparql.core.arrays import Array, Lists
+from kbsparql.core.arrays import Array, Lists, ids
 from kbsparql.graph.links import LinkGraph
 from kbsparql.model.ballot import Ballot, Panel, Queries
 from kbsparql.model.families import Families
 from kbsparql.parallel import random_stream
 
-_MOST_FOLDS = 10
 _ENOUGH_HELD_OUT = 3000
+_FEWEST_PARTS = 5
+_USUAL_PARTS = 10
 _LINKS_OVER_ALL_FOLDS = 200_000
 
 
-def folds(graph: LinkGraph, predicates: Sequence[int], most: int, seed: int) -> list[Array]:
-    """Disjoint sets of link rows, each an even share of every predicate, a tenth at most.
+@dataclass(frozen=True)
+class Fold:
+    """Held-out links, and the families that were fitted without them."""
 
-    A large graph needs one. A small one gets up to ten, so that every edge is held out once.
+    links: Array
+    families: Families
+
+
+def split(graph: LinkGraph, predicates: Sequence[int], most: int, seed: int) -> list[Array]:
+    """Disjoint sets of link rows, each an even share of every predicate.
+
+    A large graph needs one set, of a tenth at most. A small one gets up to five fifths.
     """
-    rows = np.flatnonzero(np.isin(graph.links[:, 1], predicates))
-    rows = random_stream(seed, "folds").permutation(rows)
+    rows = random_stream(seed, "folds").permutation(np.flatnonzero(np.isin(graph.links[:, 1], predicates)))
     rows = rows[np.argsort(graph.links[rows, 1], kind="stable")]
-    parts = max(_MOST_FOLDS, math.ceil(len(rows) / most))
-    wanted = min(math.ceil(_ENOUGH_HELD_OUT * parts / len(rows)), _LINKS_OVER_ALL_FOLDS // len(graph.links))
-    return [rows[fold::parts] for fold in range(np.clip(wanted, 1, min(_MOST_FOLDS, len(rows))))]
+    parts = max(np.clip(len(rows) // _ENOUGH_HELD_OUT, _FEWEST_PARTS, _USUAL_PARTS), -(-len(rows) // most))
+    wanted = min(round(_ENOUGH_HELD_OUT * parts / len(rows)), _LINKS_OVER_ALL_FOLDS // len(graph.links))
+    return [rows[fold::parts] for fold in range(np.clip(wanted, 1, min(parts, len(rows))))]
 
 
-def try_out(whole: LinkGraph, rest: LinkGraph, families: Families, relation: int, links: Array) -> Ballot:
-    """One query per held-out link, on the rest of the graph. Other true answers are no rivals."""
-    sources, answers = (links[:, 2], links[:, 0]) if relation & 1 else (links[:, 0], links[:, 2])
-    queries = Queries.open(sources, Lists.singles(answers), whole.answers(relation, sources).without(answers))
-    return Ballot.joined([ballot for _, ballot in Panel(rest, families, relation).ballots(queries)])
+def try_out(graph: LinkGraph, folds: Sequence[Fold], relation: int) -> Ballot | None:
+    """One query for each held-out link of the relation, if it has any."""
+    ballots = []
+    for fold in folds:
+        ends = fold.links[fold.links[:, 1] == relation // 2][:, [2, 0] if relation & 1 else [0, 2]]
+        # An entity without any other triple would not be in the graph to be found.
+        sources, answers = map(ids, ends[(graph.profiles.degree[ends] > 1).all(axis=1)].T)
+        if len(sources):
+            queries = Queries(sources, answers, Lists.singles(answers))
+            ballots += [ballot for _, ballot in Panel(graph, fold.families, relation).ballots(queries)]
+    return Ballot.joined(ballots) if ballots else None

@@ -20,14 +20,15 @@ and whether it is on it; the path score; the source's stated answers; and for th
 of its expected edges and its degree."""
 
 
-def sides(ballot: Ballot, rows: Array | slice, standings: Array) -> Array:
-    """SIDE records for some rows of a ballot, given their standings. The score is left at 0."""
-    side = np.zeros(len(standings), SIDE)
-    side["odds"], side["rank"], side["listed"] = standings.T
-    side["paths"] = ballot.features[rows, COLUMN["path score"]]
-    side["degree"] = ballot.features[rows, COLUMN["degree"]]
-    side["known"] = ballot.known[ballot.rows.owners()[rows]]
-    side["expected"] = ballot.expected[rows]
+def sides(ballot: Ballot, weights: Array) -> Array:
+    """A SIDE record for each row of a ballot, under these weights of the vote."""
+    side = np.zeros(len(ballot.listed), SIDE)
+    side["score"] = scores = vote.scores(ballot.features, weights)
+    side["odds"], side["rank"], side["listed"] = shortlist.standings(ballot.rows, ballot.listed, scores).T
+    side["paths"] = ballot.features[:, COLUMN["path score"]]
+    side["degree"] = ballot.features[:, COLUMN["degree"]]
+    side["known"] = ballot.known[ballot.rows.owners()]
+    side["expected"] = ballot.expected
     return side
 
 
@@ -42,10 +43,7 @@ class Ranker:
     def ask(self, relation: int, queries: Queries) -> Iterator[tuple[slice, Ballot, Array]]:
         """Per block of queries: the ballot, and a SIDE record for each of its rows."""
         for block, ballot in self.panel(relation).ballots(queries):
-            scores = vote.scores(ballot.features, self.weights[relation])
-            side = sides(ballot, slice(None), shortlist.standings(ballot.rows, ballot.listed, scores))
-            side["score"] = scores
-            yield block, ballot, side
+            yield block, ballot, sides(ballot, self.weights[relation])
 
     def queries_for(self, relation: int, sources: Array, answers: Array) -> tuple[Queries, Array]:
         """The fewest queries that score these pairs, and the order in which they list the pairs.

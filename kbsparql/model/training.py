@@ -1,6 +1,5 @@
 """The order of training: the families, their vote, then the confidence."""
 
-from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -10,19 +9,23 @@ from kbsparql.features import latent
 from kbsparql.features.settings import EFFORTS
 from kbsparql.graph.links import LinkGraph
 from kbsparql.model import calibration, holdout, sampling, vote
-from kbsparql.model.ballot import Ballot
 from kbsparql.model.families import Families, fit_families
+from kbsparql.model.holdout import Fold
 from kbsparql.model.predictor import Predictor
 from kbsparql.model.ranker import SIDE, Ranker, sides
+from kbsparql.model.sample import Sample
 from kbsparql.options import TrainingOptions
 from kbsparql.parallel import Workers, progress, random_stream
 
 _CATCH_UP_SHARE = 0.25
-_SOURCES_PER_HELD_OUT_EDGE = 2.0
-_LEAST_SOURCES = 30_000
+_SOURCES_PER_HELD_OUT_LINK = 2.0
+_LEAST_SOURCES = 20_000
+_LEAST_SOURCES_PER_PREDICATE = 50
 
-HELD_OUT = np.dtype([("predicate", np.int32), ("rank", np.float32, 2), ("odds", np.float32, 2), ("confidence", np.float32)])
-"""How a held-out edge fared, asking for its object and for its subject. A rank past the
+HELD_OUT = np.dtype(
+    [("predicate", np.int32), ("rank", np.float32, 2), ("odds", np.float32, 2), ("confidence", np.float32)]
+)
+"""How a held-out link fared, asking for its object and for its subject. A rank past the
 shortlist is infinite."""
 
 
@@ -35,64 +38,60 @@ class Training:
         self._missing_share = options.missing_share
 
     def run(self) -> tuple[Predictor, Array]:
-        """The trained predictor, and a HELD_OUT record for each edge that it was tried on."""
-        graph = self._graph
-        folds = holdout.folds(graph, self._predicates, self._effort.held_out, self._seed)
-        tried: dict[int, list[Ballot]] = defaultdict(list)
-        with progress("Folds" if len(folds) > 1 else None, len(folds)) as bar:
-            for rows in folds:
-                rest = graph.without(rows)
-                families, trainer = self._fit_families(rest)
-                for relation, ballot in self._try_out(rest, families, graph.links[rows]).items():
-                    tried[relation].append(ballot)
-                bar.update()
+        """The trained predictor, and a HELD_OUT record for each link that it was tried on."""
+        folds, families = self._fit_folds()
+        weights, held = self._fit_vote(folds)
+        calibrated = self._calibrate(folds, weights, held)
+        return Predictor(Ranker(self._graph, families, weights), calibrated), _records(held, calibrated)
+
+    def _fit_folds(self) -> tuple[list[Fold], Families]:
+        """The folds, and the families of the final model."""
+        graph, folds = self._graph, []
+        held_out = holdout.split(graph, self._predicates, self._effort.held_out, self._seed)
+        for rows in progress("Folds" if len(held_out) > 1 else None, items=held_out):
+            families, trainer = self._fit_families(graph.without(rows))
+            folds.append(Fold(graph.links[rows], families))
         if len(folds) > 1:
             families, _ = self._fit_families(graph)
         elif trainer:
-            # On a large graph the few held-out edges would not move the other families' weights.
+            # On a large graph a few more examples would not move the other families' weights.
             families = replace(families, factors=trainer.run(graph, self._workers, _CATCH_UP_SHARE))
-
-        ballots = {relation: Ballot.joined(tried.pop(relation)) for relation in sorted(tried)}
-        global DEBUG; DEBUG = ballots
-        weights, standings = vote.fit(ballots, graph.relation_count, self._seed, self._workers)
-        held = {relation: sides(ballot, ~ballot.listed, standings[relation]) for relation, ballot in ballots.items()}
-        ranker = Ranker(graph, families, weights)
-        calibrated = self._calibrate(ranker, held, graph.links[np.concatenate(folds), 1])
-        return Predictor(ranker, calibrated), _records(held, calibrated)
+        return folds, families
 
     def _fit_families(self, graph: LinkGraph) -> tuple[Families, latent.Trainer | None]:
         trainer = latent.Trainer(graph, self._effort, self._seed) if "latent" in self._names else None
         factors = trainer.run(graph, self._workers) if trainer else latent.Factors.none(graph)
-        return fit_families(graph, self._predicates, self._names, factors, self._effort, self._seed, self._workers), trainer
+        settings = self._names, factors, self._effort, self._seed, self._workers
+        return fit_families(graph, self._predicates, *settings), trainer
 
-    def _try_out(self, rest: LinkGraph, families: Families, links: Array) -> dict[int, Ballot]:
-        # An entity without any other triple would not be in the graph to be found.
-        links = links[(rest.profiles.degree[links[:, [0, 2]]] > 0).all(axis=1)]
-        relations = [2 * int(predicate) + way for predicate in np.unique(links[:, 1]) for way in (0, 1)]
+    def _fit_vote(self, folds: list[Fold]) -> tuple[Array, dict[int, Array]]:
+        """The vote's weights, and per relation the SIDE records of its held-out links."""
+        graph, workers = self._graph, self._workers
+        relations = [2 * predicate + way for predicate in self._predicates for way in (0, 1)]
+        tried = workers.map(lambda relation: holdout.try_out(graph, folds, relation), relations, "Trying held-out links")
+        ballots = {relation: ballot for relation, ballot in zip(relations, tried, strict=True) if ballot}
+        weights = vote.fit(ballots, graph.relation_count, "latent" in self._names, self._seed, workers)
+        held = workers.map(lambda r: sides(ballots[r], weights[r])[~ballots[r].listed], list(ballots))
+        return weights, dict(zip(ballots, held, strict=True))
 
-        def try_out(relation: int) -> Ballot:
-            return holdout.try_out(self._graph, rest, families, relation, links[links[:, 1] == relation // 2])
-
-        return dict(zip(relations, self._workers.map(try_out, relations, "Trying held-out links"), strict=True))
-
-    def _calibrate(
-        self, ranker: Ranker, held: dict[int, Array], held_predicates: Array
-    ) -> calibration.Calibration:
-        counts = self._graph.link_counts
-        total = counts[self._predicates].sum()
-        sources_per_link = max(_SOURCES_PER_HELD_OUT_EDGE * len(held_predicates), _LEAST_SOURCES) / total
-        lead, single_valued = calibration.lead_relations(self._graph)
+    def _calibrate(self, folds: list[Fold], weights: Array, held: dict[int, Array]) -> calibration.Calibration:
+        graph, links = self._graph, self._graph.link_counts
+        held_out = np.bincount(np.concatenate([fold.links[:, 1] for fold in folds]), minlength=len(links))
+        sources = max(_SOURCES_PER_HELD_OUT_LINK * held_out.sum(), _LEAST_SOURCES)
+        budget = (_LEAST_SOURCES_PER_PREDICATE + sources * links / links[self._predicates].sum()) / len(folds)
+        lead, single_valued = calibration.lead_relations(graph)
         nothing = np.zeros(0, SIDE)
 
-        def draw(predicate: int) -> calibration.Sample:
-            relation = int(lead[predicate])
+        def draw(predicate: int) -> Sample:
+            relation, random = int(lead[predicate]), random_stream(self._seed, "calibrate", predicate)
+            # Held-out and unstated pairs must be judged by the same families, or they would differ by that.
+            rankers = (Ranker(graph, fold.families, weights) for fold in folds)
+            unstated = [sampling.unstated(ranker, relation, budget[predicate], random) for ranker in rankers]
             both = held.get(relation, nothing), held.get(relation ^ 1, nothing)
-            random = random_stream(self._seed, "calibrate", predicate)
-            return sampling.draw(ranker, relation, both, len(both[0]), 50 + sources_per_link * counts[predicate], random)
+            return sampling.sample(both, unstated, max(held_out[predicate], 0.5) / links[predicate])
 
-        samples = dict(zip(self._predicates, self._workers.map(draw, self._predicates, "Calibrating"), strict=True))
-        global DEBUG2; DEBUG2 = lead, single_valued, samples, len(held_predicates) / total
-        return calibration.fit(lead, single_valued, samples, len(held_predicates) / total, self._missing_share)
+        samples = self._workers.map(draw, self._predicates, "Calibrating")
+        return calibration.fit(lead, single_valued, dict(zip(self._predicates, samples, strict=True)), self._missing_share)
 
 
 def _records(held: dict[int, Array], calibrated: calibration.Calibration) -> Array:

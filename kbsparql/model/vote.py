@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from kbsparql.core import shortlist
 from kbsparql.core.arrays import Array, offsets_of
 from kbsparql.features import vcrf
 from kbsparql.model.ballot import COLUMN, COLUMNS, Ballot
@@ -26,12 +25,6 @@ def scores(features: Array, weights: Array) -> Array:
     return (features * weights.astype(np.float64)).sum(axis=1)
 
 
-def _starting_weights(ballots: Mapping[int, Ballot]) -> Array:
-    """What the vote falls back on when there is little to learn from."""
-    has_latent = any(ballot.features[:, COLUMN["mixture"]].any() for ballot in ballots.values())
-    return np.eye(len(COLUMNS))[COLUMN["mixture" if has_latent else "graph score"]]
-
-
 @dataclass(frozen=True)
 class _Contests:
     """Examples as dense rows, each starting with its true answer."""
@@ -39,11 +32,6 @@ class _Contests:
     features: Array
     lengths: Array
     bias: Array
-    query: Array  # the query of the ballot behind each example
-
-    def where(self, keep: Array) -> "_Contests":
-        rows = np.repeat(keep, self.lengths)
-        return _Contests(self.features[rows], self.lengths[keep], self.bias[rows], self.query[keep])
 
     def refine(self, weights: Array, penalty: vcrf.Penalty, rate: float, random: np.random.Generator) -> Array:
         """weights plus a correction that is fitted, and penalised, by the Voted CRF objective."""
@@ -67,33 +55,21 @@ def _contests(ballot: Ballot, weights: Array) -> _Contests:
     weak = place > _STRONG_RIVALS
     keep = found[owners] & (strength[order] > -np.inf) & (~weak | (place % _WEAK_RIVAL_STRIDE == 0))
     lengths = np.bincount(owners[keep], minlength=len(found))[found]
-    return _Contests(ballot.features[order[keep]], lengths, np.log(_WEAK_RIVAL_STRIDE) * weak[keep], np.flatnonzero(found))
+    return _Contests(ballot.features[order[keep]], lengths, np.log(_WEAK_RIVAL_STRIDE) * weak[keep])
 
 
-def fit(ballots: Mapping[int, Ballot], relation_count: int, seed: int, workers: Workers) -> tuple[Array, dict[int, Array]]:
-    """The vote's weights (relations, COLUMNS): shared ones, plus each relation's own correction.
+def fit(ballots: Mapping[int, Ballot], relation_count: int, has_latent: bool, seed: int, workers: Workers) -> Array:
+    """The vote's weights (relations, COLUMNS): shared ones, plus each relation's own correction."""
+    # What the vote falls back on when there is little to learn from.
+    shared = np.eye(len(COLUMNS))[COLUMN["mixture" if has_latent else "graph score"]]
+    contests = dict(zip(ballots, workers.map(lambda ballot: _contests(ballot, shared), list(ballots.values())), strict=True))
+    if contests:
+        pooled = _Contests(*map(np.concatenate, zip(*(vars(part).values() for part in contests.values()), strict=True)))
+        shared = workers.run(lambda: pooled.refine(shared, _SHARED, _SHARED_RATE, random_stream(seed, "vote")))
+    weights = np.tile(shared, (relation_count, 1))
 
-    Also returns each held-out answer's standing under a vote that was fitted without it.
-    """
-    start, relations = _starting_weights(ballots), list(ballots)
-    contests = dict(zip(relations, workers.map(lambda r: _contests(ballots[r], start), relations), strict=True))
+    def refine(relation: int) -> None:
+        weights[relation] = contests[relation].refine(shared, _OWN, _OWN_RATE, random_stream(seed, "vote", relation))
 
-    def fit_without(half: int) -> Array:
-        random = random_stream(seed, "vote", half)
-        weights = np.tile(start, (relation_count, 1))
-        if contests:
-            parts = {relation: part.where(part.query % 2 != half) for relation, part in contests.items()}
-            pooled = _Contests(*map(np.concatenate, zip(*(vars(part).values() for part in parts.values()), strict=True)))
-            weights[:] = pooled.refine(start, _SHARED, _SHARED_RATE, random)
-            for relation, part in parts.items():
-                weights[relation] = part.refine(weights[relation], _OWN, _OWN_RATE, random)
-        return weights.astype(np.float32)
-
-    final, without_even, without_odd = workers.map(fit_without, [2, 0, 1], "Weighing the families")
-
-    def stand(relation: int) -> Array:
-        ballot = ballots[relation]
-        by_half = scores(ballot.features, without_odd[relation]), scores(ballot.features, without_even[relation])
-        return shortlist.standings(ballot.rows, ballot.listed, np.where(ballot.rows.owners() % 2, *by_half))[~ballot.listed]
-
-    return final, dict(zip(relations, workers.map(stand, relations), strict=True))
+    workers.map(refine, list(contests), "Weighing the families")
+    return weights.astype(np.float32)

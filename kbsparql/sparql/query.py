@@ -19,11 +19,10 @@ def query(
     """The model is asked for only if the query calls one of its functions."""
 
     def run(functions: Functions | None) -> QueryResult:
-        # Oxigraph does not look for Ctrl-C, so this thread waits while another runs the query.
         with Workers(1) as workers:
             by_iri = functions.by_iri() if functions else {}
             try:
-                return workers.map(lambda _: run_query(engine, text, prefixes, by_iri), [None])[0]
+                return workers.run(lambda: run_query(engine, text, prefixes, by_iri))
             except MissingFunctionError as error:
                 name = error.iri.removeprefix(terms.KB)
                 if name == error.iri or name in ARGUMENTS:
