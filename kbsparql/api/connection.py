@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Hashable
+from contextlib import nullcontext
 from typing import Any
 
 import pyoxigraph
@@ -34,17 +35,14 @@ class Connection(Model):
     def _state(self) -> Trained:
         version = self._source.version()
         if self._present is None or self._present[0] != version:
+            facts = Facts(self._source)
             if self._weights is None:
-                self._weights = state = self._train(None)
+                log.info("No model was given, so one is trained first. `kbsparql train` saves one for reuse.")
+                self._weights = state = learn(facts, None, (), TrainingOptions(), self._jobs)
             else:
-                state = self._weights.reading(Facts(self._source).snapshot_like(self._weights.snapshot))
+                state = self._weights.reading(facts.snapshot_like(self._weights.snapshot))
             self._present = version, state
         return self._present[1]
-
-    def _train(self, predicates: Terms | None) -> Trained:
-        facts = Facts(self._source)
-        log.info("No model was given, so one is trained first. `kbsparql train` saves one for reuse.")
-        return learn(facts, predicates, (), TrainingOptions(), self._jobs)
 
     @property
     def names(self) -> Names:
@@ -87,13 +85,13 @@ class Connection(Model):
         check_confidence(min_confidence)
         chosen = None if predicates is None else listed(predicates)
         # Opened first, so that a locked or foreign target fails before the work.
-        target = None if dry_run else self._source.target(into)
-        state = self._state()
-        with Workers(self._jobs) as workers:
-            run = runs.new_run(missing_links(state, chosen, min_confidence, workers), min_confidence)
-        if run.about_blank_nodes:
-            log.warning(f"{run.about_blank_nodes:,} confident link(s) were left out, since they involve blank nodes.")
-        return runs.write(run, target) if target else run
+        with nullcontext() if dry_run else self._source.target(into) as target:
+            state = self._state()
+            with Workers(self._jobs) as workers:
+                run = runs.new_run(missing_links(state, chosen, min_confidence, workers), min_confidence)
+            if left_out := run.about_blank_nodes:
+                log.warning(f"{left_out:,} confident link(s) were left out, since they involve blank nodes.")
+            return runs.write(run, target) if target else run
 
 
 def connect(

@@ -17,8 +17,8 @@ from kbsparql.graph.evidence import Evidence, Path
 
 _TOUCHED_RIVALS = 32
 _DRAWN_RIVALS = 8
-_PENALTY = vcrf.Penalty(voted=0.002, uniform=0.002)
-_RATE = (0.2, 1.2, 0.2)
+_PENALTY = vcrf.Penalty(voted=0.005, uniform=0.005)
+_RATE = (0.1, 0.6, 0.2)
 _EPOCHS = 3
 _PRIOR_AS_IT_IS = np.array([1, 1, 0, 0, 0], np.float32)
 

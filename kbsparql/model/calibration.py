@@ -16,6 +16,7 @@ from kbsparql.parallel import checkpoint
 _HEADROOM = 200.0
 _SINGLE_VALUED = 0.95
 _SHARED_RIDGE = 0.5
+_CONTEXT_RIDGE = 0.5
 _OWN_RIDGE = 4.0
 _FIRST_FIT_RIDGE = 100.0
 _START = -6.0
@@ -112,6 +113,7 @@ def _fit(inputs: list[Array], samples: list[Sample], most_odds: Array | None) ->
     if most_odds is None:  # a flexible fit would find bins that are sure only by chance
         ridge[1:, 1:] = _FIRST_FIT_RIDGE
     ridge[0] = _SHARED_RIDGE
+    ridge[0, :_FIRST_EVIDENCE] = _CONTEXT_RIDGE
     ridge[:, 0] /= 4
     ridge[0, 0] = 0.01
 

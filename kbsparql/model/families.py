@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -14,6 +14,9 @@ from kbsparql.features.paths import PathModel
 from kbsparql.features.settings import Effort
 from kbsparql.graph.evidence import Evidence, Path, reverse
 from kbsparql.parallel import Workers, random_stream
+
+_LEAST_PATHS = 20
+_PATHS_PER_EDGE = 1.0
 
 
 @dataclass(frozen=True)
@@ -52,11 +55,15 @@ def fit_families(
     scale = max(1.0, math.sqrt(40 / len(predicates)))
     nothing = sparse.csr_array((1, len(graph.profiles.blocks)), dtype=np.float32)
 
+    def affordable(predicate: int) -> Effort:
+        """Few edges cannot tell many paths apart."""
+        return replace(effort, paths=min(effort.paths, _LEAST_PATHS + int(_PATHS_PER_EDGE * sizes[predicate])))
+
     def mine(predicate: int) -> list[Path]:
         if "paths" not in names:
             return []
         edges = _sample(graph.edges(2 * predicate), degree, effort.mined_pairs * scale**2, random_stream(seed, "mine", predicate))
-        return path_search.mine(graph, 2 * predicate, *edges, effort)
+        return path_search.mine(graph, 2 * predicate, *edges, affordable(predicate))
 
     mined = dict(zip(predicates, workers.map(mine, predicates, "Finding paths"), strict=True))
 
@@ -69,7 +76,7 @@ def fit_families(
         prior = neighbourhood.Prior(graph, relation, weights, "relations" in names)
         candidates = [reverse(path) if relation & 1 else path for path in mined[relation // 2]]
         trial = slice(-max(effort.mined_pairs // 3, len(sources) // 6), None)
-        model = paths.untrained(*path_search.select(graph, relation, candidates, sources[trial], answers[trial], effort))
+        model = paths.untrained(*path_search.select(graph, relation, candidates, sources[trial], answers[trial], affordable(relation // 2)))
         return sparse.csr_array(weights[None]), paths.fit(graph, relation, model, prior, sources, answers, effort.breadth, random)
 
     relations = [2 * predicate + way for predicate in predicates for way in (0, 1)]

@@ -59,7 +59,7 @@ def save(model: Trained, path: Path) -> None:
     fields = {
         "kbsparql": metadata.version("kbsparql"),
         "options": asdict(model.options),
-        "breadth": families.breadth,
+        "breadth": float(families.breadth),
         "prefixes": snapshot.prefixes,
         "id_base": snapshot.id_base,
     }

@@ -27,16 +27,20 @@ class MissingFunctionError(QueryError):
         self.iri = iri
 
 
-def _syntax_error(message: str) -> QueryError:
+def _syntax_error(message: str, text: str, prefixes: dict[str, str]) -> QueryError:
     found = re.match(r"error at (\d+):(\d+): (.*)", message, re.DOTALL)
     if not found:
         return QueryError(f"The query is not valid SPARQL: {message}")
-    line, column, expected = found.groups()
-    # The parser lists every character that could follow, which hides the cause.
-    cause = "a prefix is not declared" if "Prefix not found" in expected else expected if len(expected) < 80 else ""
-    if expected == "expected CONSTRUCT":
-        cause = "expected SELECT, ASK, CONSTRUCT or DESCRIBE"
-    return QueryError(f"The query has a syntax error at line {line}, column {column}{cause and ': '}{cause}.")
+    line, column, expected = int(found[1]), int(found[2]), found[3]
+    # The parser names the last of its many attempts, which is rarely the cause.
+    code = re.sub(r"""<[^<>\s]*>|"[^"\n]*"|'[^'\n]*'|#.*""", " ", text)
+    declared = {*prefixes, *re.findall(r"(?i)PREFIX\s+([\w.-]*):", code)}
+    cause = ""
+    if undeclared := [name for name in re.findall(r"(?<![\w:.-])([^\W\d_][\w-]*|):", code) if name not in declared]:
+        cause = f": the prefix {undeclared[0]}: is not declared"
+    elif expected == "expected CONSTRUCT":
+        cause = ": expected SELECT, ASK, CONSTRUCT or DESCRIBE"
+    return QueryError(f"The query has a syntax error at line {line}, near column {column}{cause}.")
 
 
 def run_query(
@@ -50,7 +54,7 @@ def run_query(
             return Solutions(result.variables, list(result))
         return bool(result) if isinstance(result, pyoxigraph.QueryBoolean) else list(result)
     except SyntaxError as error:
-        raise _syntax_error(error.msg) from None
+        raise _syntax_error(error.msg, text, prefixes) from None
     except (RuntimeError, OSError, ValueError) as error:
         if missing := re.match(r"The custom function <(.*)> is not supported", str(error)):
             raise MissingFunctionError(missing[1]) from None

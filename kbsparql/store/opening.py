@@ -3,6 +3,8 @@
 import os
 import re
 import sys
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +13,10 @@ import pyoxigraph
 from kbsparql.errors import SourceError, UsageError, WriteError
 from kbsparql.options import DEFAULT_BASE
 from kbsparql.store import rdf_file, table_file, text
-from kbsparql.store.oxigraph import OxigraphFolder, OxigraphStore, open_for_writing
+from kbsparql.store.oxigraph import OxigraphFolder, OxigraphStore
 from kbsparql.store.protocol import Store, Target
+from kbsparql.store.rdf_file import RdfFile
+from kbsparql.store.table_file import TableFile
 
 
 def is_path(given: object) -> bool:
@@ -50,26 +54,30 @@ def open_store(given: object, number: int = 0, base: str | None = None, id_base:
     if not path.exists():
         raise SourceError(f"There is no file or store folder {path}.")
     if path.is_dir():
-        return OxigraphFolder(path)
+        return OxigraphFolder(path).check()
     if text.extension(path) in rdf_file.FORMATS:
-        return rdf_file.RdfFile(path, number, base)
+        return RdfFile(path, number, base)
     if text.extension(path) in table_file.EXTENSIONS:
-        return table_file.TableFile(path, base or id_base or DEFAULT_BASE)
+        return TableFile(path, base or id_base or DEFAULT_BASE)
     known = ", ".join(f".{name}" for name in (*rdf_file.FORMATS, *table_file.EXTENSIONS))
     raise SourceError(f"The name {path} does not tell its format. Use one of {known}, plain or compressed.")
 
 
-def open_target(given: object) -> Target:
-    """Raises WriteError now for a target that cannot be written later."""
+def open_target(given: object, sources: Sequence[Store]) -> AbstractContextManager[Target]:
+    """Raises WriteError before any work for a target that cannot be written."""
     if not is_path(given):
-        return _live(given)
+        return nullcontext(_live(given))
     path = _path(given)
+    on_disk = [store for store in sources if isinstance(store, OxigraphFolder | RdfFile | TableFile)]
+    same = next((store for store in on_disk if path.exists() and path.samefile(store.path)), None)
     if path.is_dir():
-        return open_for_writing(path)
+        return (same if isinstance(same, OxigraphFolder) else OxigraphFolder(path)).locked()
+    if same:
+        raise WriteError(f"{path} is a source, and kbsparql never rewrites its input. Name another file.")
     if text.extension(path) in rdf_file.FORMATS:
-        file = rdf_file.RdfFile(path)
+        file = RdfFile(path)
         file.our_quads()
-        return file
+        return nullcontext(file)
     raise WriteError(
         f"{path} is neither a store folder nor the name of an RDF file, such as predictions.trig. "
         "For a new store, create the empty folder first."

@@ -1,6 +1,7 @@
 """Oxigraph stores: a user's object, or a folder."""
 
 from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import pyoxigraph
@@ -50,32 +51,50 @@ class OxigraphFolder:
 
     def __init__(self, path: Path) -> None:
         self.path, self.name = path, str(path)
+        self._writer: pyoxigraph.Store | None = None
         self.prefixes: dict[str, str] = {}
-        if not (path / "CURRENT").is_file():
-            raise SourceError(f"{path} is a folder, but not an Oxigraph store. For RDF files, name the files.")
+
+    def check(self) -> "OxigraphFolder":
+        if not (self.path / "CURRENT").is_file():
+            raise SourceError(f"{self.path} is a folder, but not an Oxigraph store. For RDF files, name the files.")
+        return self
+
+    def _unreadable(self, error: Exception) -> SourceError:
+        return SourceError(f"Cannot read the Oxigraph store {self.path}. Is another program writing to it? ({error})")
 
     def engine(self) -> pyoxigraph.Store:
         try:
-            return pyoxigraph.Store.read_only(str(self.path))
+            # A reader beside a writer, even our own, can lose its files to compaction.
+            return pyoxigraph.Store.read_only(str(self.path)) if self._writer is None else self._writer
         except (OSError, RuntimeError) as error:
-            raise SourceError(f"Cannot open the Oxigraph store {self.path}: {error}") from error
+            raise self._unreadable(error) from error
 
     def quads(self) -> Iterator[Quad]:
         try:
             yield from self.engine()
         except (OSError, RuntimeError) as error:
-            raise SourceError(f"Cannot read the Oxigraph store {self.path}: {error}") from error
+            raise self._unreadable(error) from error
 
     def version(self) -> Hashable:
         return frozenset(map(text.file_version, self.path.iterdir()))
 
+    @contextmanager
+    def locked(self) -> Iterator["OxigraphFolder"]:
+        """Open for writing while the block lasts. An empty folder becomes a store."""
+        if any(self.path.iterdir()):
+            self.check()
+        try:
+            self._writer = pyoxigraph.Store(str(self.path))
+        except (OSError, RuntimeError) as error:
+            cause = "it is open for writing elsewhere. Close it there first." if "LOCK" in str(error) else error
+            raise WriteError(f"Cannot write to the Oxigraph store {self.path}: {cause}") from error
+        try:
+            yield self
+        finally:
+            self._writer = None  # there is no close(): the lock goes with the last reference
 
-def open_for_writing(path: Path) -> OxigraphStore:
-    """Lock a store folder, or make an empty folder a store. The lock lasts as long as the result."""
-    if any(path.iterdir()):
-        OxigraphFolder(path)
-    try:
-        return OxigraphStore(pyoxigraph.Store(str(path)), str(path))
-    except (OSError, RuntimeError) as error:
-        cause = "it is open for writing elsewhere. Close it there first." if "lock" in str(error).lower() else error
-        raise WriteError(f"Cannot write to the Oxigraph store {path}: {cause}") from error
+    def our_quads(self) -> list[Quad]:
+        return OxigraphStore(self.engine(), self.name).our_quads()
+
+    def change(self, remove: Sequence[Quad], add: Sequence[Quad]) -> None:
+        OxigraphStore(self.engine(), self.name).change(remove, add)

@@ -1,17 +1,18 @@
 """One or more stores, seen as one graph of facts."""
 
 from collections.abc import Hashable, Iterable, Iterator
-from pathlib import Path
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import pyoxigraph
 from pyoxigraph import DefaultGraph, NamedNode, Quad
 
 from kbsparql import terms
-from kbsparql.errors import SourceError, UsageError, WriteError
-from kbsparql.store.opening import is_path, open_store, open_target
+from kbsparql.errors import SourceError, UsageError
+from kbsparql.store.opening import open_store, open_target
 from kbsparql.store.protocol import Target
 from kbsparql.store.oxigraph import OxigraphFolder, OxigraphStore
+from kbsparql.store.rdf_file import RdfFile
 from kbsparql.store.table_file import TableFile
 
 
@@ -39,14 +40,11 @@ class Source:
     def name(self) -> str:
         return ", ".join(store.name for store in self._stores)
 
-    def target(self, into: Any) -> Target | None:
+    def target(self, into: object) -> AbstractContextManager[Target | None]:
         """Where predictions go: `into`, else the source itself if that is a single store."""
-        files = [path for item in self._given if is_path(item) and (path := Path(item).expanduser()).is_file()]
-        if into is None:
-            return open_target(self._given[0]) if len(self._given) == 1 and not files else None
-        if is_path(into) and (path := Path(into).expanduser()).is_file() and any(map(path.samefile, files)):
-            raise WriteError(f"{into} is a source, and kbsparql never rewrites its input. Name another file.")
-        return open_target(into)
+        if into is None and (len(self._stores) > 1 or isinstance(self._stores[0], RdfFile | TableFile)):
+            return nullcontext()
+        return open_target(self._given[0] if into is None else into, self._stores)
 
     @property
     def prefixes(self) -> dict[str, str]:

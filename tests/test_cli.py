@@ -1,0 +1,136 @@
+import csv
+import io
+import os
+import pty
+import signal
+import subprocess
+import sys
+import termios
+import time
+
+import pytest
+from graphs import EX, FILMS, random_triples, triples_of
+
+import kbsparql
+from kbsparql.cli.commands import cli as commands
+
+KBSPARQL = [sys.executable, "-m", "kbsparql"]
+
+
+def test_help_does_not_load_numba():
+    done = subprocess.run([sys.executable, "-X", "importtime", *KBSPARQL[1:], "--help"], capture_output=True, text=True)
+    assert done.returncode == 0 and "materialize" in done.stdout
+    assert "click" in done.stderr and "numba" not in done.stderr and "scipy" not in done.stderr
+
+
+def test_each_command_has_a_python_method():
+    assert all(hasattr(kbsparql.Connection, name) or hasattr(kbsparql, name) for name in commands.commands)
+
+
+def test_the_three_formats(cli, films, films_file):
+    arguments = "predict", films_file, "--subject", "Laura Dern", "--predicate", "starred in", "--top", 1
+    confidence = films.predict("ex:dern", "ex:starredIn")[0].confidence
+    row = {"subject": EX + "dern", "predicate": EX + "starredIn", "object": EX + "jurassicPark", "confidence": confidence}
+    assert cli(*arguments, "--format", "json").records() == [row]
+    assert list(csv.DictReader(io.StringIO(cli(*arguments, "--format", "csv").out))) == [row | {"confidence": str(confidence)}]
+    assert cli(*arguments).out.splitlines() == [
+        "subject     predicate   object         confidence",
+        f"Laura Dern  starred in  Jurassic Park       {confidence:.3f}",
+    ]
+
+
+@pytest.mark.parametrize("format", ["table", "json", "csv"])
+def test_every_command_prints_every_format(cli, films_file, tmp_path, format):
+    triples = tmp_path / "triples.tsv"
+    triples.write_text("ex:ford\tstarred in\tStar Wars\n")
+    for *arguments, expected in [
+        ("score", films_file, triples, "confidence"),
+        ("explain", films_file, "ex:ford", "ex:starredIn", "ex:starWars", "characterIn"),
+        ("rules", films_file, "precision"),
+        ("info", films_file, "links"),
+        ("evaluate", films_file, triples, "--known", FILMS, "baseline"),
+        ("query", FILMS, "--query", "CONSTRUCT WHERE { ex:ford ?p ?o }", "hanSolo"),
+        ("materialize", FILMS, "--model", films_file, "--dry-run", "characterIn"),
+    ]:
+        outcome = cli(*arguments, "--format", format)
+        assert outcome.status == 0 and expected in outcome.out
+        assert format != "json" or all(isinstance(record, dict) for record in outcome.records())
+
+
+def test_plain_ids_are_shown_and_accepted_as_typed(cli, tmp_path):
+    table, model = tmp_path / "films.csv", tmp_path / "model.kbm"
+    rows = [[f"{term.value.rsplit('/')[-1]} /ü" for term in triple] for triple in triples_of(FILMS) if "label" not in triple[1].value]
+    with table.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows(rows)
+    assert cli("train", table, "--output", model, "--base", EX).status == 0
+    for source in [], ["--source", table]:
+        found = cli("predict", model, "--subject", "dern /ü", *source, "--format", "json").records()
+        assert found[0]["object"] == "jurassicPark /ü"
+    assert "<played /ü>/<characterIn /ü>" in cli("rules", model).out
+
+
+def test_users_text_stays_text(cli, tmp_path):
+    path = tmp_path / "odd.ttl"
+    path.write_text(r'<a:a> <a:p> "=cmd()", "-1.5", "\u001B[2Jtwo\nlines" .')
+    arguments = "query", path, "--query", "SELECT ?o { ?s ?p ?o } ORDER BY ?o"
+    assert cli(*arguments).out.splitlines() == ["o", r"\x1b[2Jtwo lines", "-1.5", "=cmd()"]
+    assert list(csv.reader(io.StringIO(cli(*arguments, "--format", "csv").out)))[2:] == [["-1.5"], ["'=cmd()"]]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["predict", "--subject", EX + "frod2"], [EX + "frod2"]),
+        (["predict", "--subject", "harrison ford"], ["Did you mean ex:ford?"]),
+        (["predict", "--predicate", "ex:staredIn"], ["no predicate ex:staredIn", "Did you mean ex:starredIn?"]),
+        (["predict", "--predicate", "rdfs:label"], ["only literal values"]),
+        (["predict", "--object", '"Jaws"@en'], ["is a literal"]),
+        (["predict", "--subject", "ex:ford", "--object-class", "ex:jaws"], ["not a class"]),
+        (["predict"], ["one or two of"]),
+        (["predict", "--subject", "ex:ford", "--top", "0"], ["--top"]),
+        (["predict", "--subject", "ex:ford", "--min-confidence", "nan"], ["between 0 and 1"]),
+        (["explain", "ex:ford", "ex:starredIn", "not an IRI"], ["no entity not an IRI"]),
+        (["rules", "--predicate", "ex:nothing"], ["no predicate"]),
+        (["score", "absent.tsv"], ["absent.tsv"]),
+    ],
+)
+def test_mistakes_get_one_message(cli, films_file, arguments, words):
+    assert cli(arguments[0], films_file, *arguments[1:]).fails_with(*words)
+
+
+@pytest.mark.parametrize(
+    ("option", "value"),
+    [("--families", "path"), ("--predicate", "ex:no"), ("--exclude", "ex:no"), ("--missing-share", "1.5"), ("--base", "a b")],
+)
+def test_bad_training_options_get_one_message(cli, tmp_path, option, value):
+    assert cli("train", FILMS, "--output", tmp_path / "model.kbm", option, value).fails_with(value)
+
+
+def test_progress_shows_on_a_terminal_and_ctrl_c_ends_training(tmp_path):
+    graph = tmp_path / "large.tsv"
+    graph.write_text("".join("\t".join(row) + "\n" for row in random_triples(0, entities=5000, links=60_000)))
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (24, 80))
+    arguments = "train", graph, "--output", tmp_path / "model.kbm", "--effort", "best", "--families", "paths"
+    with subprocess.Popen(
+        [*KBSPARQL, *arguments], stderr=theirs, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as process:
+        os.close(theirs)
+        shown = b""
+        while b"Weighing paths" not in shown and b"Finding paths" not in shown:
+            shown += os.read(ours, 4096)
+        time.sleep(0.5)
+        process.send_signal(signal.SIGINT)
+        try:
+            # Training would take minutes. This is no benchmark, so the limit is loose.
+            assert process.wait(timeout=15) == 2
+        finally:
+            process.kill()
+    assert b"Interrupted." in os.read(ours, 1 << 16) and list(tmp_path.iterdir()) == [graph]
+    os.close(ours)
+
+
+def test_a_closed_pipe_is_no_error(films_file):
+    with subprocess.Popen([*KBSPARQL, "info", films_file], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
