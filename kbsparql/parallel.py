@@ -38,7 +38,9 @@ def random_stream(seed: int, purpose: str, *item: int) -> np.random.Generator:
 
 def progress(label: str | None, total: int | None = None, items: Iterable[Any] | None = None) -> "tqdm[Any]":
     """A bar on standard error, shown only on a terminal and for work that takes a while."""
-    return tqdm(items, desc=label, total=total, disable=None if label else True, leave=False, delay=0.3, unit="")
+    return tqdm(
+        items, desc=label, total=total, disable=None if label else True, leave=False, delay=0.3, unit=""
+    )
 
 
 @functools.cache

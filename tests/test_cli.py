@@ -18,7 +18,9 @@ KBSPARQL = [sys.executable, "-m", "kbsparql"]
 
 
 def test_help_does_not_load_numba():
-    done = subprocess.run([sys.executable, "-X", "importtime", *KBSPARQL[1:], "--help"], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", *KBSPARQL[1:], "--help"], capture_output=True, text=True
+    )
     assert done.returncode == 0 and "materialize" in done.stdout
     assert "click" in done.stderr and "numba" not in done.stderr and "scipy" not in done.stderr
 
@@ -30,9 +32,16 @@ def test_each_command_has_a_python_method():
 def test_the_three_formats(cli, films, films_file):
     arguments = "predict", films_file, "--subject", "Laura Dern", "--predicate", "starred in", "--top", 1
     confidence = films.predict("ex:dern", "ex:starredIn")[0].confidence
-    row = {"subject": EX + "dern", "predicate": EX + "starredIn", "object": EX + "jurassicPark", "confidence": confidence}
+    row = {
+        "subject": EX + "dern",
+        "predicate": EX + "starredIn",
+        "object": EX + "jurassicPark",
+        "confidence": confidence,
+    }
     assert cli(*arguments, "--format", "json").records() == [row]
-    assert list(csv.DictReader(io.StringIO(cli(*arguments, "--format", "csv").out))) == [row | {"confidence": str(confidence)}]
+    assert list(csv.DictReader(io.StringIO(cli(*arguments, "--format", "csv").out))) == [
+        row | {"confidence": str(confidence)}
+    ]
     assert cli(*arguments).out.splitlines() == [
         "subject     predicate   object         confidence",
         f"Laura Dern  starred in  Jurassic Park       {confidence:.3f}",
@@ -59,7 +68,11 @@ def test_every_command_prints_every_format(cli, films_file, tmp_path, format):
 
 def test_plain_ids_are_shown_and_accepted_as_typed(cli, tmp_path):
     table, model = tmp_path / "films.csv", tmp_path / "model.kbm"
-    rows = [[f"{term.value.rsplit('/')[-1]} /ü" for term in triple] for triple in triples_of(FILMS) if "label" not in triple[1].value]
+    rows = [
+        [f"{term.value.rsplit('/')[-1]} /ü" for term in triple]
+        for triple in triples_of(FILMS)
+        if "label" not in triple[1].value
+    ]
     with table.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows(rows)
     assert cli("train", table, "--output", model, "--base", EX).status == 0
@@ -74,7 +87,10 @@ def test_users_text_stays_text(cli, tmp_path):
     path.write_text(r'<a:a> <a:p> "=cmd()", "-1.5", "\u001B[2Jtwo\nlines" .')
     arguments = "query", path, "--query", "SELECT ?o { ?s ?p ?o } ORDER BY ?o"
     assert cli(*arguments).out.splitlines() == ["o", r"\x1b[2Jtwo lines", "-1.5", "=cmd()"]
-    assert list(csv.reader(io.StringIO(cli(*arguments, "--format", "csv").out)))[2:] == [["-1.5"], ["'=cmd()"]]
+    assert list(csv.reader(io.StringIO(cli(*arguments, "--format", "csv").out)))[2:] == [
+        ["-1.5"],
+        ["'=cmd()"],
+    ]
 
 
 @pytest.mark.parametrize(
@@ -82,7 +98,10 @@ def test_users_text_stays_text(cli, tmp_path):
     [
         (["predict", "--subject", EX + "frod2"], [EX + "frod2"]),
         (["predict", "--subject", "harrison ford"], ["Did you mean ex:ford?"]),
-        (["predict", "--predicate", "ex:staredIn"], ["no predicate ex:staredIn", "Did you mean ex:starredIn?"]),
+        (
+            ["predict", "--predicate", "ex:staredIn"],
+            ["no predicate ex:staredIn", "Did you mean ex:starredIn?"],
+        ),
         (["predict", "--predicate", "rdfs:label"], ["only literal values"]),
         (["predict", "--object", '"Jaws"@en'], ["is a literal"]),
         (["predict", "--subject", "ex:ford", "--object-class", "ex:jaws"], ["not a class"]),
@@ -100,7 +119,13 @@ def test_mistakes_get_one_message(cli, films_file, arguments, words):
 
 @pytest.mark.parametrize(
     ("option", "value"),
-    [("--families", "path"), ("--predicate", "ex:no"), ("--exclude", "ex:no"), ("--missing-share", "1.5"), ("--base", "a b")],
+    [
+        ("--families", "path"),
+        ("--predicate", "ex:no"),
+        ("--exclude", "ex:no"),
+        ("--missing-share", "1.5"),
+        ("--base", "a b"),
+    ],
 )
 def test_bad_training_options_get_one_message(cli, tmp_path, option, value):
     assert cli("train", FILMS, "--output", tmp_path / "model.kbm", option, value).fails_with(value)
@@ -113,7 +138,9 @@ def test_progress_shows_on_a_terminal_and_ctrl_c_ends_training(tmp_path):
     termios.tcsetwinsize(theirs, (24, 80))
     arguments = "train", graph, "--output", tmp_path / "model.kbm", "--effort", "best", "--families", "paths"
     with subprocess.Popen(
-        [*KBSPARQL, *arguments], stderr=theirs, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+        [*KBSPARQL, *arguments],
+        stderr=theirs,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         os.close(theirs)
         shown = b""
@@ -131,6 +158,8 @@ def test_progress_shows_on_a_terminal_and_ctrl_c_ends_training(tmp_path):
 
 
 def test_a_closed_pipe_is_no_error(films_file):
-    with subprocess.Popen([*KBSPARQL, "info", films_file], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        [*KBSPARQL, "info", films_file], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)

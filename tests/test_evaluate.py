@@ -46,7 +46,9 @@ def test_metrics_match_a_ranking_of_all_entities(split, monkeypatch):
     assert result.overall[4:] == pytest.approx(figures(ranks)[1:] + figures(baseline))
     # Answers behind the shortlist tie with each other.
     assert result.overall.mrr == pytest.approx(figures(ranks)[0], abs=np.mean(1 - listed) / 100 + 1e-12)
-    assert np.average([row.mrr for row in result.predicates], weights=[row.triples for row in result.predicates]) == pytest.approx(result.overall.mrr)
+    assert np.average(
+        [row.mrr for row in result.predicates], weights=[row.triples for row in result.predicates]
+    ) == pytest.approx(result.overall.mrr)
     monkeypatch.setattr(evaluate, "_LEAST_RIVALS", 1000)
     assert model.evaluate(test, known).overall.mrr == pytest.approx(figures(ranks)[0])
 

@@ -11,15 +11,24 @@ from kbsparql.options import FAMILIES
 def path_graph(random):
     """The target holds where a/b/c/d does. Random links at every step leave factors no room for it."""
     chains, steps = range(600), ("s", "l", "m", "n", "o")
-    evidence = [(f"{x}{i}", p, f"{y}{i}") for i in chains for x, p, y in zip(steps, "abcd", steps[1:], strict=False)]
-    evidence += [(f"{x}{i}", "noise", f"{x}{j}") for x in "lmn" for i in chains for j in random.integers(600, size=15)]
+    evidence = [
+        (f"{x}{i}", p, f"{y}{i}") for i in chains for x, p, y in zip(steps, "abcd", steps[1:], strict=False)
+    ]
+    evidence += [
+        (f"{x}{i}", "noise", f"{x}{j}") for x in "lmn" for i in chains for j in random.integers(600, size=15)
+    ]
     return evidence, [(f"s{i}", "target", f"o{i}") for i in range(200)]
 
 
 def latent_graph(random):
     """Targets stay within a group. Only a walk over two large hubs would tell, and it is pruned."""
     groups, size = 2, 1100
-    evidence = [(f"{side}{g}_{i}", side + "In", f"{side}Hub{g}") for side in "so" for g in range(groups) for i in range(size)]
+    evidence = [
+        (f"{side}{g}_{i}", side + "In", f"{side}Hub{g}")
+        for side in "so"
+        for g in range(groups)
+        for i in range(size)
+    ]
     return evidence, [(f"s{g}_{i}", "target", f"o{g}_{i}") for g in range(groups) for i in range(size)]
 
 
@@ -34,7 +43,11 @@ def neighbour_graph(random, mark):
 def type_graph(random):
     """The mark is a superclass: each neighbour has a class of its own."""
     return neighbour_graph(
-        random, lambda w, marked: [(w, RDF_TYPE, f"class_{w}"), (f"class_{w}", SUBCLASS, "Good" if marked else "Bad")]
+        random,
+        lambda w, marked: [
+            (w, RDF_TYPE, f"class_{w}"),
+            (f"class_{w}", SUBCLASS, "Good" if marked else "Bad"),
+        ],
     )
 
 
@@ -55,7 +68,9 @@ def chance_of_beating_a_lookalike(family, families):
     if family in ("types", "relations"):
         wrong = [(s, p, f"o{i}") for s, p, _ in test for i in random.integers(100, 1000, 20)]
     else:
-        wrong = [(s, p, o) for s, p, own in test for _, _, o in test[:20] if o.split("_")[0] != own.split("_")[0]]
+        wrong = [
+            (s, p, o) for s, p, own in test for _, _, o in test[:20] if o.split("_")[0] != own.split("_")[0]
+        ]
     state = model._state()
 
     def votes(triples):

@@ -28,7 +28,9 @@ def some(random, queries, share):
 
 def walks(random, queries):
     """Dense probabilities (queries, nodes, entities), and the same as a Reach."""
-    dense = random.random((queries, NODES, ENTITIES), np.float32) * (random.random((queries, NODES, ENTITIES)) < 0.2)
+    dense = random.random((queries, NODES, ENTITIES), np.float32) * (
+        random.random((queries, NODES, ENTITIES)) < 0.2
+    )
     return dense, Reach(*lists_of(dense.reshape(-1, ENTITIES) > 0), dense[dense > 0])
 
 
@@ -43,7 +45,9 @@ def test_sum_paths(random, queries):
     weights = random.standard_normal((NODES, 2), np.float32)
     touched, scores = path_features.sum_paths(reach, queries, RULES, weights, ENTITIES)
     features = np.stack([dense > 0, np.sqrt(dense)], axis=-1)[:, RULES]
-    np.testing.assert_allclose(spread(touched, scores), np.einsum("qnek,nk->qe", features, weights[RULES]), atol=1e-5)
+    np.testing.assert_allclose(
+        spread(touched, scores), np.einsum("qnek,nk->qe", features, weights[RULES]), atol=1e-5
+    )
     assert len(scores) == dense[:, RULES].any(axis=1).sum()
 
 
@@ -58,10 +62,14 @@ def test_count_hits(random, queries):
 def test_path_rows(random, queries):
     dense, reach = walks(random, queries)
     rows = lists_of(some(random, queries, 0.3))
-    found = path_features.path_rows(reach, NODES, RULES, rows, np.zeros(len(rows.entities), np.float32), ENTITIES)
+    found = path_features.path_rows(
+        reach, NODES, RULES, rows, np.zeros(len(rows.entities), np.float32), ENTITIES
+    )
     matrix = sparse.csr_array((found.values, found.columns, found.first_entry), shape=(len(rows.entities), 6))
     chance = dense[rows.owners(), :, rows.entities][:, RULES]
-    np.testing.assert_allclose(matrix.toarray(), np.stack([chance > 0, np.sqrt(chance)], -1).reshape(-1, 6), atol=1e-6)
+    np.testing.assert_allclose(
+        matrix.toarray(), np.stack([chance > 0, np.sqrt(chance)], -1).reshape(-1, 6), atol=1e-6
+    )
 
 
 def test_sampled_rivals_stand_for_all_rivals(random, queries):
@@ -73,7 +81,9 @@ def test_sampled_rivals_stand_for_all_rivals(random, queries):
     for _ in range(rounds):
         draws = ids(random.integers(ENTITIES, size=(queries, 10)))
         given = lists_of(is_touched), scores, answers, lists_of(known), prior, draws
-        rows, bias = path_features.sample_rivals(*given, np.full(draws.shape, np.log(4)), 8, random.random(queries))
+        rows, bias = path_features.sample_rivals(
+            *given, np.full(draws.shape, np.log(4)), 8, random.random(queries)
+        )
         np.add.at(total, (rows.owners(), rows.entities), np.exp(bias))
     np.testing.assert_array_equal(rows.entities[rows.offsets[:-1]], answers)
     total[np.arange(queries), answers] -= rounds
@@ -115,7 +125,15 @@ def test_shortlist(random, queries):
     latent, sources = random.standard_normal((queries, ENTITIES), np.float32), ids(np.arange(queries))
     rows, row_paths, listed, totals = shortlist.shortlist(
         *(lists_of(is_touched), paths[is_touched], prior, np.exp(prior), ids(np.arange(ENTITIES)), latent),
-        *(sources, -2.0, lists_of(barred), np.full(queries, NOBODY, np.int32), np.zeros(queries), lists_of(targets), 7),
+        *(
+            sources,
+            -2.0,
+            lists_of(barred),
+            np.full(queries, NOBODY, np.int32),
+            np.zeros(queries),
+            lists_of(targets),
+            7,
+        ),
     )
     is_source = np.eye(ENTITIES, dtype=bool)[sources]
     by_graph = np.where(barred, -np.inf, paths + prior - 2 * is_source)
@@ -135,7 +153,9 @@ def test_standings(random, queries):
     scores = random.integers(4, size=(queries, 8)).astype(float)
     scores[:, 6] = scores[:, 2]
     rows = Lists(offsets_of(np.full(queries, 8)), ids(np.tile([0, 1, 2, 3, 4, 5, 2, 9], queries)))
-    found = shortlist.standings(rows, np.tile(np.arange(8) < 6, queries), scores.ravel()).reshape(queries, 8, 3)
+    found = shortlist.standings(rows, np.tile(np.arange(8) < 6, queries), scores.ravel()).reshape(
+        queries, 8, 3
+    )
     for own, result in zip(scores, found, strict=True):
         chance = special.softmax(own[:6])
         np.testing.assert_allclose(result[:6, 0], special.logit(chance), atol=1e-6)

@@ -99,7 +99,9 @@ def test_into_a_file_or_a_new_store(demo, tmp_path, name):
     assert kbsparql.connect([DEMO, target], demo).materialize().statements == run.statements
 
 
-@pytest.mark.parametrize("text", ["<a:a> <a:b> <a:c> .", "not RDF", "# my notes", '<urn:kbsparql:statement:1> <a:note> "ok" .'])
+@pytest.mark.parametrize(
+    "text", ["<a:a> <a:b> <a:c> .", "not RDF", "# my notes", '<urn:kbsparql:statement:1> <a:note> "ok" .']
+)
 def test_a_foreign_file_is_never_overwritten(cli, films_file, tmp_path, text):
     target = tmp_path / "mine.ttl"
     target.write_text(text)
@@ -110,7 +112,9 @@ def test_a_foreign_file_is_never_overwritten(cli, films_file, tmp_path, text):
 def test_an_input_file_is_never_rewritten(cli, films_file, tmp_path):
     target = tmp_path / "out.trig"
     assert cli("materialize", FILMS, "--model", films_file, "--into", target).status == 0
-    assert cli("materialize", FILMS, target, "--model", films_file, "--into", target).fails_with("is a source")
+    assert cli("materialize", FILMS, target, "--model", films_file, "--into", target).fails_with(
+        "is a source"
+    )
 
 
 def test_a_locked_store_is_reported_before_training(cli, tmp_path):

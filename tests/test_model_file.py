@@ -59,7 +59,9 @@ def test_every_cut_and_every_flipped_bit_is_noticed(films_file, tmp_path):
             kbsparql.load(path)
 
 
-@pytest.mark.parametrize("name", ["links", "paths.steps", "profiles.columns", "entities.keys.offsets", "factors.A"])
+@pytest.mark.parametrize(
+    "name", ["links", "paths.steps", "profiles.columns", "entities.keys.offsets", "factors.A"]
+)
 def test_arrays_that_kernels_would_overrun_are_refused(films_file, tmp_path, name):
     fields, arrays = container.read(films_file)
     arrays[name] = arrays[name][1:] if name == "factors.A" else arrays[name] + 10_000

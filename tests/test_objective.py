@@ -13,7 +13,9 @@ def problem(seed, examples=60, features=12):
     truth = np.append(random.normal(size=4) * 2, np.zeros(features - 4))
     groups = []
     for size in random.integers(2, 7, examples):
-        rows = (random.normal(size=(size, features)) * (random.random((size, features)) < 0.6)).astype(np.float32)
+        rows = (random.normal(size=(size, features)) * (random.random((size, features)) < 0.6)).astype(
+            np.float32
+        )
         groups.append(rows[np.argsort(-(rows @ truth + random.gumbel(size=size)))])
     first_row = np.cumsum([0, *map(len, groups)])
     bias = random.normal(size=first_row[-1]).astype(np.float32) / 4
@@ -34,7 +36,10 @@ def finite_differences(function, at, step=1e-5):
 def test_loss_matches_numpy_and_gradient_matches_finite_differences(seed):
     rows, first_row, bias = problem(seed)
     weights = np.random.default_rng(seed).normal(size=rows.shape[1])
-    for examples in vcrf.examples_of(sparse.csr_array(rows), first_row, bias), vcrf.dense_examples(rows, first_row, bias):
+    for examples in (
+        vcrf.examples_of(sparse.csr_array(rows), first_row, bias),
+        vcrf.dense_examples(rows, first_row, bias),
+    ):
         loss, gradient = vcrf.loss(examples, weights)
         assert loss == pytest.approx(numpy_loss(rows, first_row, bias, weights), rel=1e-6)
         expected = finite_differences(lambda w: numpy_loss(rows, first_row, bias, w), weights)
@@ -87,7 +92,9 @@ def test_latent_gradient_matches_finite_differences(seed):
         own = np.einsum("mi,ij,mj->m", heads, core, tails)
         others = np.where(rivals == answers[:, None], -np.inf, heads @ core @ A[rivals].T + bias)
         dura = sum((part**2).sum() for part in (heads, tails, heads @ core, tails @ core.T))
-        return (special.logsumexp(np.column_stack([own, others]), axis=1) - own).sum() + latent._DURA / 2 * dura
+        return (
+            special.logsumexp(np.column_stack([own, others]), axis=1) - own
+        ).sum() + latent._DURA / 2 * dura
 
     at_entities, at_core = latent.gradients(A, core, sources, answers, rivals, bias)
     at_A = np.zeros((7, 4))

@@ -40,14 +40,19 @@ def test_predictions_are_unstated_sorted_and_agree_with_score(demo, pattern):
     np.testing.assert_allclose(demo.score(found), confidence, rtol=1e-9)
     for top in 1, 3, 10:
         assert demo.predict(**pattern, top=top) == found[:top]
-    assert demo.predict(**pattern, top=100, min_confidence=0.3) == [row for row in found if row.confidence >= 0.3]
+    assert demo.predict(**pattern, top=100, min_confidence=0.3) == [
+        row for row in found if row.confidence >= 0.3
+    ]
 
 
 def test_the_search_misses_no_confident_triple(films):
-    entities = sorted({term for s, _, o in triples_of(FILMS) for term in (s, o) if term in {s for s, _, _ in triples_of(FILMS)}}, key=str)
-    entities = [term for term in entities if films.names.find(term, "entity") >= 0]
+    entities = [films.names.entity_term(number) for number in range(films.info().entities)]
     unstated = list({(s, ex("starredIn"), o) for s in entities for o in entities} - triples_of(FILMS))
-    expected = {triple for triple, confidence in zip(unstated, films.score(unstated), strict=True) if confidence >= 0.01}
+    expected = {
+        triple
+        for triple, confidence in zip(unstated, films.score(unstated), strict=True)
+        if confidence >= 0.01
+    }
     run = kbsparql.connect(FILMS, films).materialize(0.01, predicates=ex("starredIn"))
     assert {statement[:3] for statement in run.statements} == expected >= LEFT_OUT_FILMS
 
@@ -64,11 +69,14 @@ def test_classes_and_candidates_limit_the_answers(demo):
     chosen = demo.predict("ex:MarieCurie", "ex:nationality", candidates=["Japan", "Poland"])
     assert [row.object for row in chosen] == [ex("Poland"), ex("Japan")]
     assert demo.predict("ex:MarieCurie", "ex:nationality", candidates=[]) == []
-    assert {row.predicate for row in demo.predict("Chile", object="Japan", candidates=["borders"])} == {ex("borders")}
+    assert {row.predicate for row in demo.predict("Chile", object="Japan", candidates=["borders"])} == {
+        ex("borders")
+    }
 
 
 @pytest.mark.parametrize(
-    "subject", [EX + "ford", f"<{EX}ford>", "ex:ford", "Harrison Ford", "ford", ex("ford"), rdflib.URIRef(EX + "ford")]
+    "subject",
+    [EX + "ford", f"<{EX}ford>", "ex:ford", "Harrison Ford", "ford", ex("ford"), rdflib.URIRef(EX + "ford")],
 )
 def test_ways_to_name_a_term(films, subject):
     assert films.predict(subject, "starred in", top=1)[0].subject == ex("ford")
@@ -76,7 +84,9 @@ def test_ways_to_name_a_term(films, subject):
 
 def test_an_ambiguous_label_is_refused(films):
     store = loaded(FILMS)
-    store.update(f'INSERT DATA {{ <{EX}other> <http://www.w3.org/2000/01/rdf-schema#label> "Harrison Ford" }}')
+    store.update(
+        f'INSERT DATA {{ <{EX}other> <http://www.w3.org/2000/01/rdf-schema#label> "Harrison Ford" }}'
+    )
     with pytest.raises(kbsparql.UnknownTermError, match="2 terms are called"):
         kbsparql.connect(store, films).predict("Harrison Ford")
 
@@ -93,7 +103,9 @@ def test_a_stated_triple_is_scored_as_if_it_were_not(tmp_path):
 def test_explanations_hold_in_the_graph(demo):
     store, stated = loaded(DEMO), triples_of(DEMO)
     checked = 0
-    for row in demo.predict(predicate="ex:nationality", top=12) + demo.predict(predicate="ex:borders", top=12):
+    for row in demo.predict(predicate="ex:nationality", top=12) + demo.predict(
+        predicate="ex:borders", top=12
+    ):
         why = demo.explain(*row[:3], top=20)
         assert why.confidence == pytest.approx(row.confidence) and not why.stated
         assert sum(map(abs, why.shares.values())) == pytest.approx(1)
@@ -101,7 +113,9 @@ def test_explanations_hold_in_the_graph(demo):
             assert {tuple(triple) for triple in path.triples} <= stated
             alone = ox.Store()
             alone.extend(ox.Quad(*triple) for triple in path.triples)
-            assert all(graph.query(f"ASK {{ {row.subject} {path.path} {row.object} }}") for graph in (store, alone))
+            assert all(
+                graph.query(f"ASK {{ {row.subject} {path.path} {row.object} }}") for graph in (store, alone)
+            )
             checked += 1
     assert checked > 50
 

@@ -14,7 +14,10 @@ def typed_graph(seed):
 def test_types_are_type_then_any_number_of_subclass_steps(seed):
     store = typed_graph(seed)
     snapshot = snapshot_of(store)
-    found = {tuple(map(snapshot.names.entity_term, pair)) for pair in zip(*snapshot.graph.instances.nonzero(), strict=True)}
+    found = {
+        tuple(map(snapshot.names.entity_term, pair))
+        for pair in zip(*snapshot.graph.instances.nonzero(), strict=True)
+    }
     assert found == {tuple(row) for row in store.query(f"SELECT ?e ?c {{ ?e a/<{SUBCLASS}>* ?c }}")}
 
 
@@ -26,5 +29,8 @@ def test_an_answer_without_its_edge_has_the_profile_it_would_have_had(seed, way)
     sources, answers = graph.edges(2 * predicate + way)
     found = graph.profiles.without_edges(2 * predicate + way, sources, answers).toarray()
     rows = np.flatnonzero(graph.links[:, 1] == predicate)
-    expected = [graph.without(row).profiles.matrix.toarray()[answer] for row, answer in zip(rows, answers, strict=True)]
+    expected = [
+        graph.without(row).profiles.matrix.toarray()[answer]
+        for row, answer in zip(rows, answers, strict=True)
+    ]
     np.testing.assert_allclose(found, expected, atol=1e-6)

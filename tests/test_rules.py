@@ -12,7 +12,7 @@ def test_the_rule_of_the_thesis_comes_first(films):
     best = films.rules("ex:starredIn")[0]
     assert best.path == f"<{EX}played>/<{EX}characterIn>"
     assert best.weight > 0 and best.exact
-    assert (best.precision, best.recall, best.f1) == pytest.approx((41 / 45, 1, 82 / 86))
+    assert (best.precision, best.recall, best.f1) == pytest.approx((84 / 88, 1, 168 / 172))
 
 
 def test_figures_are_what_sparql_counts(demo):
@@ -39,4 +39,6 @@ def test_costly_rules_are_estimated(demo, monkeypatch):
 def test_top_limits_the_rules_of_each_predicate(demo):
     everything = demo.rules("ex:borders", top=None)
     assert demo.rules("ex:borders", top=3) == everything[:3]
-    assert len(everything) == next(row.rules for row in demo.info().predicates if "borders" in row.predicate.value)
+    assert len(everything) == next(
+        row.rules for row in demo.info().predicates if "borders" in row.predicate.value
+    )

@@ -56,7 +56,9 @@ def test_graphs_can_be_narrowed(source):
 
 def test_a_query_sees_the_union_once_and_our_graphs_by_name(source):
     def found(dataset, pattern):
-        rows = kbsparql.connect(source).query(f"PREFIX ex: <{EX}> SELECT ?o {dataset} {{ {pattern} }} ORDER BY ?o")
+        rows = kbsparql.connect(source).query(
+            f"PREFIX ex: <{EX}> SELECT ?o {dataset} {{ {pattern} }} ORDER BY ?o"
+        )
         return [row["o"] for row in rows]
 
     assert found("", "ex:a ex:p ?o") == [ex("b"), ex("c")]
@@ -88,7 +90,10 @@ def test_the_snapshot_depends_on_neither_order_nor_kind_of_source(tmp_path):
         found = snapshot_of(source)
         assert list(found.entities.keys) == list(expected.entities.keys)
         assert list(found.entities.labels) == list(expected.entities.labels)
-        assert (found.links.tolist(), found.literals.tolist()) == (expected.links.tolist(), expected.literals.tolist())
+        assert (found.links.tolist(), found.literals.tolist()) == (
+            expected.links.tolist(),
+            expected.literals.tolist(),
+        )
 
 
 def test_blank_nodes_of_different_files_stay_apart_and_keep_their_names(tmp_path):
@@ -116,7 +121,10 @@ def test_quoted_triples_are_no_links(tmp_path):
 )
 def test_table_ids_are_kept_as_typed(tmp_path, name, text):
     (tmp_path / name).write_bytes(text.encode())
-    found = {tuple(term.value.removeprefix("urn:kbsparql:id:") for term in triple) for triple in facts(tmp_path / name)}
+    found = {
+        tuple(term.value.removeprefix("urn:kbsparql:id:") for term in triple)
+        for triple in facts(tmp_path / name)
+    }
     assert found == {("007", "is%20a", "NA"), ("1e5", "is%20a", "x%2F%C3%BC")}
 
 

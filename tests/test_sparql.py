@@ -17,20 +17,25 @@ def kb(films):
 
 def test_the_functions_agree_with_python(kb, films):
     best = films.predict("ex:ford", "ex:starredIn", top=12)
-    assert [value(kb, f"kb:object(ex:ford, ex:starredIn, {rank})") for rank in range(1, 13)] == [row.object for row in best]
+    assert [value(kb, f"kb:object(ex:ford, ex:starredIn, {rank})") for rank in range(1, 13)] == [
+        row.object for row in best
+    ]
     assert value(kb, "kb:object(ex:ford, ex:starredIn)") == ex("starWars")
     assert value(kb, "kb:subject(ex:starredIn, ex:starWars)") == ex("ford")
     assert value(kb, "kb:predicate(ex:ford, ex:starWars)") == ex("starredIn")
     confidence = value(kb, "kb:confidence(ex:ford, ex:starredIn, ex:starWars)")
     assert float(confidence.value) == pytest.approx(best[0].confidence, rel=1e-9)
     assert confidence.datatype.value.endswith("#double")
-    assert value(kb, "kb:explain(ex:ford, ex:starredIn, ex:starWars)").value == f"<{EX}played>/<{EX}characterIn>"
+    assert (
+        value(kb, "kb:explain(ex:ford, ex:starredIn, ex:starWars)").value == f"<{EX}played>/<{EX}characterIn>"
+    )
 
 
 def test_ranks_run_through_every_entity_once(demo):
     count = demo.info().entities
     ranks = " ".join(map(str, range(1, count + 2)))
-    query = f"SELECT ?o {{ VALUES ?k {{ {ranks} }} BIND(kb:object(ex:MarieCurie, ex:nationality, ?k) AS ?o) }} ORDER BY ?k"
+    call = "kb:object(ex:MarieCurie, ex:nationality, ?k)"
+    query = f"SELECT ?o {{ VALUES ?k {{ {ranks} }} BIND({call} AS ?o) }} ORDER BY ?k"
     *found, past_the_end = (row["o"] for row in kbsparql.connect(DEMO, demo).query(query))
     assert len(set(found) - {None}) == count and past_the_end is None
 

@@ -22,7 +22,9 @@ def walk(graph, paths, sources, breadth=np.inf, relation=0, hidden=None):
                 start, stop = reach.offsets[query * trie.nodes + node :][:2]
                 entities = reach.entities[start:stop].tolist()
                 assert len(set(entities)) == len(entities)
-                found[position, path] = dict(zip(entities, reach.probability[start:stop].tolist(), strict=True))
+                found[position, path] = dict(
+                    zip(entities, reach.probability[start:stop].tolist(), strict=True)
+                )
     return found
 
 
@@ -40,7 +42,9 @@ def by_matrices(graph, rows, path, source, breadth):
 
 def some_paths(graph, seed):
     random = np.random.default_rng(seed)
-    short = [path for length in (1, 2) for path in itertools.product(range(graph.relation_count), repeat=length)]
+    short = [
+        path for length in (1, 2) for path in itertools.product(range(graph.relation_count), repeat=length)
+    ]
     return short + list({tuple(random.integers(graph.relation_count, size=4).tolist()) for _ in range(40)})
 
 
@@ -84,7 +88,9 @@ def pairs(store, pattern):
 
 def never_returning(steps):
     names = [f"?x{i}" for i in range(len(steps))] + ["?end"]
-    return " ".join(f"{names[i]} {step} {names[i + 1]} FILTER({names[i + 1]} != ?x0)" for i, step in enumerate(steps))
+    return " ".join(
+        f"{names[i]} {step} {names[i + 1]} FILTER({names[i + 1]} != ?x0)" for i, step in enumerate(steps)
+    )
 
 
 @pytest.mark.parametrize("seed", ["demo", 0, 1, 2])
@@ -141,6 +147,8 @@ def test_mining_finds_the_paths_that_a_plain_search_finds(seed):
     for source, answer in zip(*graph.edges(0), strict=True):
         if source != answer:
             mined = {path for path, _ in graph.connecting_paths(0, ids([source]), ids([answer]), 5000)}
-            assert {path for path in mined if len(path) <= 4} == all_connecting_paths(graph, 0, source, answer, 4)
+            assert {path for path in mined if len(path) <= 4} == all_connecting_paths(
+                graph, 0, source, answer, 4
+            )
             total += len(mined)
     assert total > 20

@@ -63,7 +63,9 @@ class Connection(Model):
         if self._engine is None or self._engine[0] != version:
             self._engine = version, self._source.engine()
         learned = self._weights.snapshot.prefixes if self._weights else {}
-        return query(self._engine[1], text, terms.WELL_KNOWN_PREFIXES | learned | self._source.prefixes, self._state)
+        return query(
+            self._engine[1], text, terms.WELL_KNOWN_PREFIXES | learned | self._source.prefixes, self._state
+        )
 
     def materialize(
         self,
@@ -78,7 +80,7 @@ class Connection(Model):
         into: an RDF file, a store folder or a store object. A source that is a single store
         defaults to itself. Any other writes nothing, and `Run.trig()` gives the statements.
 
-        >>> run = connect("fixtures/star-wars.ttl", films).materialize(0.5, predicates="ex:starredIn")
+        >>> run = connect("fixtures/star-wars.ttl", films).materialize(0.1, predicates="ex:starredIn")
         >>> sorted(films.label(statement.subject) for statement in run.statements)
         ['Harrison Ford', 'Laura Dern', 'Rutger Hauer', 'Sigourney Weaver']
         """

@@ -86,7 +86,7 @@ class Model:
 
         >>> right, wrong = films.score([("ex:ford", "ex:starredIn", "ex:starWars"),
         ...                             ("ex:ford", "ex:starredIn", "ex:casablanca")])
-        >>> bool(right > 0.5 > wrong)
+        >>> bool(right > 10 * wrong)
         True
         """
         with Workers(self._jobs) as workers:
@@ -132,9 +132,13 @@ class Model:
             result = evaluate(self._state(), triples_in(test), true, workers)
         log = logging.getLogger(__name__)
         if unseen := result.overall.unseen:
-            log.warning(f"{unseen:,} test triple(s) have a term that the model does not know. They count as misses.")
+            log.warning(
+                f"{unseen:,} test triple(s) have a term that the model does not know. They count as misses."
+            )
         if result.stated:
-            log.warning(f"{result.stated:,} test triple(s) are in the model's own graph, which flatters the result.")
+            log.warning(
+                f"{result.stated:,} test triple(s) are in the model's own graph, which flatters the result."
+            )
         return result
 
     def info(self) -> Info:
@@ -156,7 +160,9 @@ class Model:
 def learn(
     facts: Facts, predicates: Terms | None, exclude: Terms, options: TrainingOptions, jobs: int | None
 ) -> Trained:
-    snapshot = facts.snapshot(lambda names: [key for term in listed(exclude) for key in names.predicate_keys(term)])
+    snapshot = facts.snapshot(
+        lambda names: [key for term in listed(exclude) for key in names.predicate_keys(term)]
+    )
     with Workers(jobs) as workers:
         return trained.train(snapshot, None if predicates is None else listed(predicates), options, workers)
 

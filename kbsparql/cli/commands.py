@@ -20,24 +20,40 @@ _CONFIDENCE = click.FloatRange(0, 1)
 
 sources_argument = click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 model_argument = click.argument("model")
-model_option = click.option("--model", metavar="MODEL", help="A model file. Without it, one is trained first.")
-format_option = click.option("--format", type=click.Choice(FORMATS), default="table", help="How to print rows.")
+model_option = click.option(
+    "--model", metavar="MODEL", help="A model file. Without it, one is trained first."
+)
+format_option = click.option(
+    "--format", type=click.Choice(FORMATS), default="table", help="How to print rows."
+)
 jobs_option = click.option("--jobs", type=click.IntRange(min=1), help="Threads. Default: one per core.")
 source_option = click.option(
-    "--source", "sources", metavar="SOURCE", multiple=True, help="Use these triples instead of the model's copy."
+    "--source",
+    "sources",
+    metavar="SOURCE",
+    multiple=True,
+    help="Use these triples instead of the model's copy.",
 )
 
 
 def reading_options(command: Command) -> Command:
-    graph = click.option("--graph", "graphs", metavar="IRI", multiple=True, help="Read only this graph, or `default`.")
+    graph = click.option(
+        "--graph", "graphs", metavar="IRI", multiple=True, help="Read only this graph, or `default`."
+    )
     base = click.option("--base", metavar="IRI", help=f"Base of plain ids. Default: {options.DEFAULT_BASE}")
     return graph(base(command))
 
 
-def _open(model: str, sources: tuple[str, ...], graphs: tuple[str, ...], base: str | None, **rest: Any) -> "kbsparql.Model":
+def _open(
+    model: str, sources: tuple[str, ...], graphs: tuple[str, ...], base: str | None, **rest: Any
+) -> "kbsparql.Model":
     if not sources and (graphs or base):
         raise click.UsageError("--graph and --base apply to --source, which is not given.")
-    return kbsparql.connect(sources, model, graphs=graphs, base=base, **rest) if sources else kbsparql.load(model, **rest)
+    return (
+        kbsparql.connect(sources, model, graphs=graphs, base=base, **rest)
+        if sources
+        else kbsparql.load(model, **rest)
+    )
 
 
 def _read(file: TextIO) -> str:
@@ -60,12 +76,18 @@ def cli() -> None:
 @cli.command()
 @sources_argument
 @click.option("--output", metavar="MODEL", required=True, help="The model file to write.")
-@click.option("--predicate", "predicates", metavar="P", multiple=True, help="Predict only these. All stay evidence.")
+@click.option(
+    "--predicate", "predicates", metavar="P", multiple=True, help="Predict only these. All stay evidence."
+)
 @click.option("--exclude", metavar="P", multiple=True, help="Neither predict these nor use them as evidence.")
 @click.option("--families", default=",".join(options.FAMILIES), help="The kinds of evidence to use.")
-@click.option("--effort", type=click.Choice(options.EFFORT_NAMES), default="normal", help="Time against accuracy.")
+@click.option(
+    "--effort", type=click.Choice(options.EFFORT_NAMES), default="normal", help="Time against accuracy."
+)
 @click.option("--seed", type=click.IntRange(min=0), default=0, help="The same seed gives the same model.")
-@click.option("--missing-share", type=float, help="The share of true links that the graph lacks. Default: estimated.")
+@click.option(
+    "--missing-share", type=float, help="The share of true links that the graph lacks. Default: estimated."
+)
 @reading_options
 @jobs_option
 def train(sources: tuple[str, ...], output: str, predicates: tuple[str, ...], **settings: Any) -> None:
@@ -92,11 +114,19 @@ def train(sources: tuple[str, ...], output: str, predicates: tuple[str, ...], **
 @reading_options
 @format_option
 def predict(
-    model: str, sources: Any, graphs: Any, base: str | None, format: str, candidates: TextIO | None, **pattern: Any
+    model: str,
+    sources: Any,
+    graphs: Any,
+    base: str | None,
+    format: str,
+    candidates: TextIO | None,
+    **pattern: Any,
 ) -> None:
     """List the likeliest missing triples that match one or two positions."""
     opened = _open(model, sources, graphs, base)
-    allowed = None if candidates is None else list(filter(None, map(str.strip, _read(candidates).splitlines())))
+    allowed = (
+        None if candidates is None else list(filter(None, map(str.strip, _read(candidates).splitlines())))
+    )
     found = opened.predict(**pattern, candidates=allowed)
     reports.records(Printer(opened.names, format), found, "No missing triple matches.")
 
@@ -120,7 +150,9 @@ def score(triples_file: str, format: str, **model: Any) -> None:
 @click.argument("subject")
 @click.argument("predicate")
 @click.argument("object")
-@click.option("--top", type=click.IntRange(min=1), default=options.DEFAULT_TOP_PATHS, help="How many paths to show.")
+@click.option(
+    "--top", type=click.IntRange(min=1), default=options.DEFAULT_TOP_PATHS, help="How many paths to show."
+)
 @source_option
 @reading_options
 @format_option
@@ -134,11 +166,15 @@ def explain(subject: str, predicate: str, object: str, top: int, format: str, **
 @cli.command()
 @model_argument
 @click.option("--predicate", metavar="P", help="Only this predicate's rules.")
-@click.option("--top", type=click.IntRange(min=1), default=options.DEFAULT_TOP_RULES, help="Rules per predicate.")
+@click.option(
+    "--top", type=click.IntRange(min=1), default=options.DEFAULT_TOP_RULES, help="Rules per predicate."
+)
 @click.option("--all", "every_rule", is_flag=True, help="List every rule, whatever --top says.")
 @format_option
 @jobs_option
-def rules(model: str, predicate: str | None, top: int, every_rule: bool, format: str, jobs: int | None) -> None:
+def rules(
+    model: str, predicate: str | None, top: int, every_rule: bool, format: str, jobs: int | None
+) -> None:
     """List the learned property paths, the most useful first."""
     opened = kbsparql.load(model, jobs=jobs)
     found = opened.rules(predicate, top=None if every_rule else top)
@@ -157,7 +193,9 @@ def info(model: str, format: str) -> None:
 @cli.command()
 @model_argument
 @click.argument("test_file")
-@click.option("--known", metavar="FILE", multiple=True, help="More true triples, which are not to count as rivals.")
+@click.option(
+    "--known", metavar="FILE", multiple=True, help="More true triples, which are not to count as rivals."
+)
 @format_option
 @jobs_option
 def evaluate(model: str, test_file: str, known: tuple[str, ...], format: str, jobs: int | None) -> None:
@@ -174,7 +212,9 @@ def evaluate(model: str, test_file: str, known: tuple[str, ...], format: str, jo
 @reading_options
 @format_option
 @jobs_option
-def query(sources: Any, text: str | None, query_file: TextIO | None, model: str | None, format: str, **rest: Any) -> None:
+def query(
+    sources: Any, text: str | None, query_file: TextIO | None, model: str | None, format: str, **rest: Any
+) -> None:
     """Run a SPARQL query that may call the kb: functions."""
     if (text is None) == (query_file is None):
         raise click.UsageError("Give either --query or --query-file.")
@@ -186,15 +226,26 @@ def query(sources: Any, text: str | None, query_file: TextIO | None, model: str 
 @cli.command()
 @sources_argument
 @model_option
-@click.option("--into", metavar="TARGET", help="An RDF file or a store folder. Default: a lone store, else stdout.")
-@click.option("--min-confidence", type=_CONFIDENCE, default=options.DEFAULT_MIN_CONFIDENCE, help="Keep nothing below.")
+@click.option(
+    "--into", metavar="TARGET", help="An RDF file or a store folder. Default: a lone store, else stdout."
+)
+@click.option(
+    "--min-confidence", type=_CONFIDENCE, default=options.DEFAULT_MIN_CONFIDENCE, help="Keep nothing below."
+)
 @click.option("--predicate", "predicates", metavar="P", multiple=True, help="Only links of these predicates.")
 @click.option("--dry-run", is_flag=True, help="Print the links as rows, and write nothing.")
 @reading_options
 @format_option
 @jobs_option
 def materialize(
-    sources: Any, model: str | None, into: str | None, min_confidence: float, predicates: Any, dry_run: bool, format: str, **rest: Any
+    sources: Any,
+    model: str | None,
+    into: str | None,
+    min_confidence: float,
+    predicates: Any,
+    dry_run: bool,
+    format: str,
+    **rest: Any,
 ) -> None:
     """Write the confident missing links as reified statements."""
     connection = kbsparql.connect(sources, model, **rest)

@@ -37,14 +37,22 @@ def _width(text: str) -> int:
 
 def _inert(value: Any) -> Any:
     """A spreadsheet would run text that starts like a formula."""
-    risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(value)
+    risky = (
+        isinstance(value, str)
+        and value.lstrip().startswith(("=", "+", "-", "@"))
+        and not _NUMBER.fullmatch(value)
+    )
     return "'" + value if risky else value
 
 
 def _number(literal: Literal) -> int | float | None:
     if literal.datatype.value not in _NUMERIC_TYPES or not _NUMBER.fullmatch(literal.value):
         return None
-    return int(literal.value) if literal.value.lstrip("+-").isdigit() and "integer" in literal.datatype.value else float(literal.value)
+    return (
+        int(literal.value)
+        if literal.value.lstrip("+-").isdigit() and "integer" in literal.datatype.value
+        else float(literal.value)
+    )
 
 
 class Printer:
@@ -108,7 +116,9 @@ class Printer:
             is_number = any(type(value) in (int, float) for value in values)
             width = max(map(_width, cells))
             gaps = [" " * (width - _width(cell)) for cell in cells]
-            columns.append([gap + cell if is_number else cell + gap for cell, gap in zip(cells, gaps, strict=True)])
+            columns.append(
+                [gap + cell if is_number else cell + gap for cell, gap in zip(cells, gaps, strict=True)]
+            )
         for line in zip(*columns, strict=True):
             print("  ".join(line).rstrip())
         self.declare_prefixes()

@@ -29,8 +29,12 @@ def explanation(out: Printer, why: "Explanation") -> None:
     if out.format == "json":
         return out.record(vars(why))
     if out.format == "csv":
-        rows: list[tuple[Any, ...]] = [(name, share, None, None, None, None, None) for name, share in why.shares.items()]
-        rows += [("paths", None, path.path, path.weight, *triple) for path in why.paths for triple in path.triples]
+        rows: list[tuple[Any, ...]] = [
+            (name, share, None, None, None, None, None) for name, share in why.shares.items()
+        ]
+        rows += [
+            ("paths", None, path.path, path.weight, *triple) for path in why.paths for triple in path.triples
+        ]
         return out.rows(("family", "share", "path", "weight", "subject", "predicate", "object"), rows)
     print(out.readable(pyoxigraph.Triple(why.subject, why.predicate, why.object)))
     print(f"Confidence {why.confidence:.3f}" + (", were it not already stated" if why.stated else ""))
@@ -58,7 +62,10 @@ def information(out: Printer, about: "Info") -> None:
         return out.record(vars(about))
     if out.format == "table":
         print(f"{about.links:,} links, {about.entities:,} entities, {about.classes:,} classes")
-        print(f"Families {', '.join(about.families)}; effort {about.effort}; seed {about.seed}; rank {about.rank}\n")
+        print(
+            f"Families {', '.join(about.families)}; effort {about.effort}; "
+            f"seed {about.seed}; rank {about.rank}\n"
+        )
     return out.rows(about.predicates[0]._fields, about.predicates)
 
 

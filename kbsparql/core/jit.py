@@ -30,7 +30,7 @@ def vector_kernel(function: Function) -> Function:
     return _compile(function, fastmath={"reassoc", "contract", "nsz", "arcp", "nnan"})
 
 
-class _CompileNotice(event.Listener):
+class _CompileNotice(event.Listener):  # type: ignore[misc]
     """Explains the pause, once, when a kernel is not in the cache."""
 
     given = False

@@ -74,10 +74,7 @@ def connecting_paths(
                 entity = entities[side, i]
                 for group in range(graph.first_group[entity], graph.first_group[entity + 1]):
                     step = graph.relation[group] ^ side
-                    if side == 0:
-                        key = keys[0, i] * base + step + 1
-                    else:
-                        key = keys[1, i] + (step + 1) * shift
+                    key = keys[0, i] * base + step + 1 if side == 0 else keys[1, i] + (step + 1) * shift
                     first = graph.first_edge[group]
                     fan_out = graph.first_edge[group + 1] - first
                     # The direct links are all looked at; wide groups are thinned elsewhere.

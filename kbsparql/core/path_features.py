@@ -11,7 +11,9 @@ from kbsparql.core.jit import kernel
 
 
 @kernel
-def sum_paths(reach: Reach, queries: int, rules: Array, weights: Array, entity_count: int) -> tuple[Lists, Array]:
+def sum_paths(
+    reach: Reach, queries: int, rules: Array, weights: Array, entity_count: int
+) -> tuple[Lists, Array]:
     """The entities that each query's rules reach, and the summed path score of each."""
     nodes = len(weights)
     capacity = min(reach.offsets[queries * nodes], queries * entity_count)
@@ -39,7 +41,9 @@ def sum_paths(reach: Reach, queries: int, rules: Array, weights: Array, entity_c
 
 
 @kernel
-def count_hits(reach: Reach, nodes: int, answers: Array, known: Lists, entity_count: int) -> tuple[Array, Array]:
+def count_hits(
+    reach: Reach, nodes: int, answers: Array, known: Lists, entity_count: int
+) -> tuple[Array, Array]:
     """Per query and node: the probability of reaching answers[query], and how many entities it
     reaches that are not in known[query]."""
     hits = np.zeros((len(answers), nodes), np.float32)
@@ -122,7 +126,9 @@ def sample_rivals(
 
 
 @kernel
-def path_rows(reach: Reach, nodes: int, rules: Array, rows: Lists, bias: Array, entity_count: int) -> Examples:
+def path_rows(
+    reach: Reach, nodes: int, rules: Array, rows: Lists, bias: Array, entity_count: int
+) -> Examples:
     """The path features of each listed entity; rule k owns columns 2k and 2k + 1.
 
     An entity that a rule reaches must be listed at most once per query.

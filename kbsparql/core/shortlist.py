@@ -97,7 +97,9 @@ def shortlist(
                 count += 1
                 members[place], latent[place] = entity, -np.inf
                 paths[place] = path_scores[first + turn] if extra < 0 else 0.0
-                graph[place] = paths[place] + (hidden_prior[query] if entity == hidden[query] else prior[entity])
+                graph[place] = paths[place] + (
+                    hidden_prior[query] if entity == hidden[query] else prior[entity]
+                )
                 graph[place] += self_score if entity == sources[query] else 0.0
                 lump -= prior_mass[entity]
             if 0 <= extra < barred_count:

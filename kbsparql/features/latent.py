@@ -20,10 +20,10 @@ _RATE = 0.1
 _CORE_RATE = 0.03
 _DURA = 0.05
 _INIT = 0.05
-_EYE = 1.0
-_HIST = 1.0
-_FREQ = 0.5
-_MINB = 1500
+_FIRST_SQUARES = 1.0
+_TYPICAL_RIVALS = _RIVALS // 2
+_BATCHES_PER_EPOCH_TO_SETTLE = 500
+_MOST_EXTRA_EPOCHS = 8
 
 
 @dataclass(frozen=True)
@@ -43,11 +43,15 @@ class Factors:
 
     @staticmethod
     def none(graph: Evidence) -> "Factors":
-        return Factors(np.zeros((graph.entity_count, 0), np.float32), np.zeros((graph.relation_count, 0, 0), np.float32))
+        return Factors(
+            np.zeros((graph.entity_count, 0), np.float32), np.zeros((graph.relation_count, 0, 0), np.float32)
+        )
 
 
-def gradients(A: Array, core: Array, sources: Array, answers: Array, rivals: Array, bias: Array) -> tuple[Array, Array]:
-    """The gradient of one relation's batch: for A[sources], A[answers], A[rivals] in a stack, and for its core.
+def gradients(
+    A: Array, core: Array, sources: Array, answers: Array, rivals: Array, bias: Array
+) -> tuple[Array, Array]:
+    """The gradient of one relation's batch: for the sources, answers and rivals stacked, and for its core.
 
     The loss is the softmax loss plus DURA (Zhang et al. 2020):
     _DURA / 2 · (|a_s|² + |a_o|² + |a_s R|² + |R a_o|²) per edge.
@@ -60,7 +64,9 @@ def gradients(A: Array, core: Array, sources: Array, answers: Array, rivals: Arr
     at_queries = slopes @ others + own * tails + dura * queries
     at_heads = at_queries @ core.T + dura * heads
     at_tails = own * queries + dura * (tails + back @ core)
-    return np.concatenate([at_heads, at_tails, slopes.T @ queries]), heads.T @ at_queries + dura * (back.T @ tails)
+    return np.concatenate([at_heads, at_tails, slopes.T @ queries]), heads.T @ at_queries + dura * (
+        back.T @ tails
+    )
 
 
 class Trainer:
@@ -70,10 +76,13 @@ class Trainer:
         rank = min(effort.rank, 16 * math.ceil(graph.entity_count / 32))
         random = random_stream(seed, "factors")
         self._A = _INIT * random.standard_normal((graph.entity_count, rank), np.float32)
-        self._R = random.standard_normal((graph.relation_count, rank, rank), np.float32) * np.float32(0.3 / math.sqrt(rank))
-        self._R += np.float32(_EYE) * np.eye(rank, dtype=np.float32)
-        self._A_history = np.full_like(self._A, _HIST)
-        self._R_history = np.full_like(self._R, _HIST)
+        self._R = random.standard_normal((graph.relation_count, rank, rank), np.float32) * np.float32(
+            0.3 / math.sqrt(rank)
+        )
+        # Near the identity, linked entities start out alike, which suits relations with few edges.
+        self._R += np.eye(rank, dtype=np.float32)
+        self._A_history = np.full_like(self._A, _FIRST_SQUARES)
+        self._R_history = np.full_like(self._R, _FIRST_SQUARES)
         self._effort, self._seed, self._runs = effort, seed, 0
 
     def run(self, graph: Evidence, workers: Workers, share: float = 1.0) -> Factors:
@@ -84,12 +93,18 @@ class Trainer:
         sorted_answers = [np.sort(answers) for _, answers in edges]
         per_epoch = sum(math.ceil(len(answers) / _BATCH) for answers in sorted_answers)
         # A small graph has few batches in an epoch, and needs more epochs to settle.
-        epochs = math.ceil(share * self._effort.epochs * min(4, max(1, _MINB / self._effort.epochs / per_epoch)))
+        epochs = math.ceil(
+            share
+            * self._effort.epochs
+            * np.clip(_BATCHES_PER_EPOCH_TO_SETTLE / per_epoch, 1, _MOST_EXTRA_EPOCHS)
+        )
 
         def work(batch: tuple[int, Array, int]) -> tuple[Array, Array, Array]:
             relation, chosen, stream = batch
             sources, answers = (side[chosen] for side in edges[relation])
-            rivals, bias = _rivals(graph.entity_count, sorted_answers[relation], np.random.default_rng(stream))
+            rivals, bias = _rivals(
+                graph.entity_count, sorted_answers[relation], np.random.default_rng(stream)
+            )
             found = gradients(self._A, self._R[relation], sources, answers, rivals, bias)
             return np.concatenate([sources, answers, rivals]), *found
 
@@ -99,7 +114,9 @@ class Trainer:
                     (relation, chosen, int(random.integers(1 << 62)))
                     for relation, (sources, _) in enumerate(edges)
                     if len(sources)
-                    for chosen in np.array_split(random.permutation(len(sources)), math.ceil(len(sources) / _BATCH))
+                    for chosen in np.array_split(
+                        random.permutation(len(sources)), math.ceil(len(sources) / _BATCH)
+                    )
                 ]
                 batches = [batches[i] for i in random.permutation(len(batches))]
                 for block in blocks(len(batches), _BATCHES_PER_ROUND):
@@ -118,8 +135,11 @@ def _rivals(entity_count: int, sorted_answers: Array, random: np.random.Generato
     """Rivals that a batch shares, half of them answers of the relation, with their log-Q correction."""
     if entity_count <= _RIVALS:
         return ids(np.arange(entity_count)), np.full(entity_count, MARGIN, np.float32)
-    typical = int(_RIVALS * _FREQ)
-    drawn = [sorted_answers[random.integers(len(sorted_answers), size=typical)], random.integers(entity_count, size=_RIVALS - typical, dtype=np.int32)]
+    typical = _TYPICAL_RIVALS
+    drawn = [
+        sorted_answers[random.integers(len(sorted_answers), size=typical)],
+        random.integers(entity_count, size=_RIVALS - typical, dtype=np.int32),
+    ]
     rivals, times = np.unique(np.concatenate(drawn), return_counts=True)
     frequency = np.searchsorted(sorted_answers, rivals, "right") - np.searchsorted(sorted_answers, rivals)
     expected = typical * frequency / len(sorted_answers) + (_RIVALS - typical) / entity_count

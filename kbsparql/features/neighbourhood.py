@@ -14,7 +14,6 @@ _RIVALS = 24
 _PENALTY = vcrf.Penalty(voted=0.015, uniform=0.015)
 _RATE = [0.15, 0.04, 0.08, 0.02, 0.04, 0.5]
 _EPOCHS = 2
-_OFF=[]
 
 
 def is_type_column(profiles: Profiles) -> Array:
@@ -43,11 +42,13 @@ def fit_weights(
     profiles, entities = graph.profiles, graph.entity_count
     # The types of an answer would give away the very link that states one.
     use_types = "types" in families and relation not in profiles.typing_relations
-    usable = np.where(is_type_column(profiles), use_types, "relations" in families) & ~np.isin(profiles.blocks,_OFF)
+    usable = np.where(is_type_column(profiles), use_types, "relations" in families)
     usable[_frequency_columns(profiles, relation)] = "relations" in families
 
     frequency = np.bincount(graph.edges(relation)[1], minlength=entities)
-    chance = 0.5 * frequency / frequency.sum() + 0.25 * profiles.degree / profiles.degree.sum() + 0.25 / entities
+    chance = (
+        0.5 * frequency / frequency.sum() + 0.25 * profiles.degree / profiles.degree.sum() + 0.25 / entities
+    )
     rivals = random.choice(entities, (len(answers), _RIVALS), p=chance)
     bias = np.where(rivals == answers[:, None], -50.0, -np.log(_RIVALS * chance[rivals]))
     distinct, which = np.unique(rivals, return_inverse=True)
@@ -67,7 +68,13 @@ def fit_weights(
     log_sizes = np.log1p(np.bincount(family, minlength=len(Block)))
     penalty = _PENALTY.per_feature(family[columns], log_sizes, rows[: len(answers)])
     weights = np.zeros(len(usable), np.float32)
-    weights[columns] = vcrf.fit(examples, penalty, np.array(_RATE)[family[columns]], max(_EPOCHS, min(30, 1000 // len(answers))), random)
+    weights[columns] = vcrf.fit(
+        examples,
+        penalty,
+        np.array(_RATE)[family[columns]],
+        max(_EPOCHS, min(30, 1000 // len(answers))),
+        random,
+    )
     return weights
 
 
@@ -94,4 +101,6 @@ class Prior:
 
     def log_expected(self, parts: Array) -> Array:
         """How many edges would end at each entity if the relation's edges were drawn afresh."""
-        return np.minimum(parts[:, 0] + parts[:, 1].astype(np.float64) - self._log_total, 0.0) + self._log_edges
+        return (
+            np.minimum(parts[:, 0] + parts[:, 1].astype(np.float64) - self._log_total, 0.0) + self._log_edges
+        )

@@ -10,14 +10,23 @@ from kbsparql.features.trie import PathTrie
 from kbsparql.graph.evidence import Evidence, Path
 
 _CANDIDATES_PER_PATH = 3
-_POWER = 0.5
-_COSTPOW = 0.0
 
 
 def mine(graph: Evidence, relation: int, sources: Array, answers: Array, effort: Effort) -> list[Path]:
     """Paths that join the ends of at least two of these edges."""
     found = graph.connecting_paths(relation, sources, answers, effort.search)
     return [path for path, support in islice(found, _CANDIDATES_PER_PATH * effort.paths) if support > 1]
+
+
+def _outdone(found: Array, cost: Array, lengths: Array) -> Array:
+    """Which paths a shorter one outdoes: it finds all their answers and no more wrong ones.
+
+    These are mostly detours, such as a/b/^b/b beside a/b.
+    """
+    found = found.astype(np.float32)
+    shorter = np.flatnonzero(lengths < lengths.max(initial=0))
+    covers = found[:, shorter].T @ found == found.sum(axis=0)
+    return (covers & (lengths[shorter, None] < lengths) & (cost[shorter, None] <= cost)).any(axis=0)
 
 
 def select(
@@ -28,10 +37,12 @@ def select(
     Also returns each one's precision on these edges.
     """
     hits, misses = PathTrie(candidates).hits(graph, relation, sources, answers, answers, effort.breadth)
-    credit = (hits > 0) / (1.0 + misses) ** _POWER
+    credit = (hits > 0) / np.sqrt(1.0 + misses)
     merit = credit.sum(axis=0) - credit.max(axis=0)  # one lucky edge is no evidence
     cost = 1 + misses.mean(axis=0)
-    order = np.argsort(-merit / (10 + cost) ** _COSTPOW, kind="stable")[: min(effort.paths, np.count_nonzero(merit > 0))]
+    order = np.argsort(-merit, kind="stable")[: min(2 * effort.paths, np.count_nonzero(merit > 0))]
+    lengths = np.array([len(candidates[i]) for i in order])
+    order = order[~_outdone(hits[:, order] > 0, cost[order], lengths)][: effort.paths]
     order = order[np.cumsum(cost[order]) - cost[order] < effort.walk_cost]
     support = np.count_nonzero(hits, axis=0)
     precision = support / (support + misses.sum(axis=0) + 2.0)

@@ -51,7 +51,11 @@ class PathModel:
         """Per block of sources: the walks, the entities they touch, and those entities' path scores."""
         for block, reach in graph.walk(self.trie.trie, sources, relation, hidden, breadth):
             queries, rules = block.stop - block.start, self.trie.rules
-            yield block, reach, *path_features.sum_paths(reach, queries, rules, self._node_weights, graph.entity_count)
+            yield (
+                block,
+                reach,
+                *path_features.sum_paths(reach, queries, rules, self._node_weights, graph.entity_count),
+            )
 
 
 def untrained(paths: list[Path], precision: Array) -> PathModel:
@@ -69,8 +73,8 @@ def _rows(
     edges: tuple[Array, Array, Array],
     breadth: float,
     random: np.random.Generator,
-) -> Iterator[tuple[sparse.csr_array, Array, Array]]:
-    """Blocks of examples, as features, rows per example and bias. Each edge is hidden from its walk."""
+) -> tuple[sparse.csr_array, Array, Array]:
+    """The examples, as features, rows per example and bias. Each edge is hidden from its walk."""
     sources, answers, answer_parts = edges
     scores = model.prior_scores(prior.parts)
     scores -= scores.max()
@@ -86,17 +90,33 @@ def _rows(
     for block, reach, touched, path_scores in model.walk(graph, relation, sources, answers, breadth):
         known = graph.answers(relation, sources[block])
         rows, bias = path_features.sample_rivals(
-            touched, path_scores, answers[block], known, scores, draws[block], draw_bias[block], _TOUCHED_RIVALS, luck[block]
+            touched,
+            path_scores,
+            answers[block],
+            known,
+            scores,
+            draws[block],
+            draw_bias[block],
+            _TOUCHED_RIVALS,
+            luck[block],
         )
-        found = path_features.path_rows(reach, model.trie.nodes, model.trie.rules, rows, bias, graph.entity_count)
-        pieces.append((rows.lengths(), rows.entities, bias, np.diff(found.first_entry), found.columns, found.values))
+        found = path_features.path_rows(
+            reach, model.trie.nodes, model.trie.rules, rows, bias, graph.entity_count
+        )
+        pieces.append(
+            (rows.lengths(), rows.entities, bias, np.diff(found.first_entry), found.columns, found.values)
+        )
     lengths, entities, bias, entries, columns, values = map(np.concatenate, zip(*pieces, strict=True))
 
     parts = prior.parts[entities]
     parts[offsets_of(lengths)[:-1]] = answer_parts
     is_source = entities == np.repeat(sources, lengths)
-    walked = sparse.csr_array((values, columns, ids(offsets_of(entries))), shape=(len(entities), 2 * len(model.paths)))
-    features = sparse.hstack([walked, sparse.csr_array(np.column_stack([parts, 4 * is_source]).astype(np.float32))], format="csr")
+    walked = sparse.csr_array(
+        (values, columns, ids(offsets_of(entries))), shape=(len(entities), 2 * len(model.paths))
+    )
+    features = sparse.hstack(
+        [walked, sparse.csr_array(np.column_stack([parts, 4 * is_source]).astype(np.float32))], format="csr"
+    )
     return features, lengths, bias + parts @ _PRIOR_AS_IT_IS
 
 
@@ -116,7 +136,9 @@ def fit(
     """
     paths = model.paths
     # One family per path length. Family 0 holds the prior's parts and the source itself.
-    family = np.concatenate([np.repeat([len(path) for path in paths], 2), np.zeros(Prior.PARTS + 1)]).astype(int)
+    family = np.concatenate([np.repeat([len(path) for path in paths], 2), np.zeros(Prior.PARTS + 1)]).astype(
+        int
+    )
     log_sizes = np.arange(family.max() + 1) * math.log(graph.relation_count)
     rate = np.concatenate([np.tile(_RATE[:2], len(paths)), np.full(Prior.PARTS + 1, _RATE[2])])
     answer_parts = prior.parts_without_edges(sources, answers)
@@ -126,7 +148,9 @@ def fit(
         first_row = offsets_of(lengths)
         penalty = _PENALTY.per_feature(family, log_sizes, features[first_row[:-1]])
         epochs = max(_EPOCHS, min(20, 600 // count))
-        fitted = vcrf.fit(vcrf.examples_of(features, first_row, bias), penalty, rate, epochs, random).astype(np.float32)
+        fitted = vcrf.fit(vcrf.examples_of(features, first_row, bias), penalty, rate, epochs, random).astype(
+            np.float32
+        )
         weights, mix, self_score = np.split(fitted, [2 * len(paths), -1])
         model = PathModel(paths, weights.reshape(-1, 2), _PRIOR_AS_IT_IS + mix, 4 * float(self_score[0]))
     kept = np.flatnonzero(model.weights.any(axis=1))

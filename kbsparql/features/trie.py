@@ -31,6 +31,8 @@ class PathTrie:
         misses = np.zeros(hits.shape, np.int32)
         for block, reach in graph.walk(self.trie, sources, relation, hidden, breadth):
             known = graph.answers(relation, sources[block])
-            counted = path_features.count_hits(reach, self.nodes, ids(answers[block]), known, graph.entity_count)
+            counted = path_features.count_hits(
+                reach, self.nodes, ids(answers[block]), known, graph.entity_count
+            )
             hits[block], misses[block] = (part[:, self.rules] for part in counted)
         return hits, misses

@@ -12,7 +12,9 @@ def incidence(rows: Array, columns: Array, shape: tuple[int, int]) -> sparse.csr
     return sparse.csr_array((np.ones(len(rows), np.float32), index), shape=shape)
 
 
-def type_closure(entity_count: int, typed: tuple[Array, Array], subclass: tuple[Array, Array]) -> sparse.csr_array:
+def type_closure(
+    entity_count: int, typed: tuple[Array, Array], subclass: tuple[Array, Array]
+) -> sparse.csr_array:
     """Entry (e, c) is 1 if entity e is an instance of entity c or of a subclass. Cycles are fine."""
     shape = (entity_count, entity_count)
     direct, parents = incidence(*typed, shape), incidence(*subclass, shape)

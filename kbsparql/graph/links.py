@@ -76,7 +76,9 @@ class LinkGraph:
         signature = np.zeros(self.entity_count, np.uint64)
         np.bitwise_or.at(signature, owner, np.uint64(1) << (relation & 63).astype(np.uint64))
         first_group = offsets_of(np.bincount(owner, minlength=self.entity_count))
-        return Adjacency(first_group, ids(relation), np.append(first_edge, len(keys)), ids(targets[order]), signature)
+        return Adjacency(
+            first_group, ids(relation), np.append(first_edge, len(keys)), ids(targets[order]), signature
+        )
 
     def answer_counts(self, relation: int, sources: Array) -> Array:
         return walk.find_edges(self.adjacency, ids(sources), int(relation))[1]
@@ -89,7 +91,9 @@ class LinkGraph:
         """Whether each edge is in the graph."""
         distinct, which = np.unique(sources, return_inverse=True)
         known = self.answers(relation, distinct)
-        return np.isin(which * self.entity_count + answers, known.owners() * self.entity_count + known.entities)
+        return np.isin(
+            which * self.entity_count + answers, known.owners() * self.entity_count + known.entities
+        )
 
     def connecting_paths(
         self, relation: int, sources: Array, answers: Array, budget: int
@@ -101,13 +105,18 @@ class LinkGraph:
             checkpoint()
             ends = sources[block], answers[block]
             found.append(
-                mining.connecting_paths(self.adjacency, relation, *ends, base, longest, _WIDEST_MINED_GROUP, budget)
+                mining.connecting_paths(
+                    self.adjacency, relation, *ends, base, longest, _WIDEST_MINED_GROUP, budget
+                )
             )
         keys, support = np.unique(np.concatenate(found), return_counts=True)
         length = np.searchsorted(base ** np.arange(longest), keys, side="right")
         for at in np.argsort(-(support - 0.9) * 0.4**length, kind="stable"):
             key = int(keys[at])
-            yield tuple(key // base**place % base - 1 for place in reversed(range(length[at]))), int(support[at])
+            yield (
+                tuple(key // base**place % base - 1 for place in reversed(range(length[at]))),
+                int(support[at]),
+            )
 
     def walk(
         self, trie: Trie, sources: Array, relation: int, hidden: Array, breadth: float
@@ -117,8 +126,12 @@ class LinkGraph:
         capacity, done = _WALK_BUFFER, 0
         while done < len(sources):
             checkpoint()
-            out = Reach(np.empty(cells + 1, np.int64), np.empty(capacity, np.int32), np.empty(capacity, np.float32))
-            count = walk.walk(self.adjacency, trie, sources[done:], int(relation), hidden[done:], float(breadth), out)
+            out = Reach(
+                np.empty(cells + 1, np.int64), np.empty(capacity, np.int32), np.empty(capacity, np.float32)
+            )
+            count = walk.walk(
+                self.adjacency, trie, sources[done:], int(relation), hidden[done:], float(breadth), out
+            )
             if count:
                 yield slice(done, done + count), out
                 done += count
@@ -144,5 +157,7 @@ class LinkGraph:
         neighbours = incidence(sources[apart], targets[apart], (entities, entities))
         columns = np.flatnonzero(self.classes >= 0)
         types = self.instances @ incidence(self.classes[columns], columns, (entities, len(self.classes)))
-        typing = frozenset(2 * p + way for p in (self.type_predicate, self.subclass_predicate) for way in (0, 1))
+        typing = frozenset(
+            2 * p + way for p in (self.type_predicate, self.subclass_predicate) for way in (0, 1)
+        )
         return Profiles(types, counts, neighbours, typing)

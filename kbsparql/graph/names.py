@@ -60,7 +60,9 @@ class Names:
         """The number of a predicate that links entities. Raises UnknownTermError."""
         number = self.find(given, "predicate")
         if number == NOBODY and self.find(given, "attribute") != NOBODY:
-            raise UnknownTermError(f"{given} has only literal values. kbsparql predicts links between entities.")
+            raise UnknownTermError(
+                f"{given} has only literal values. kbsparql predicts links between entities."
+            )
         if number == NOBODY:
             raise self._unknown(given, "predicate")
         return number
@@ -125,7 +127,9 @@ class Names:
             typed = self._last_part(str(given).strip("<>")).rpartition(":")[2].casefold()
             known = {name.casefold(): numbers[0] for name, numbers in self._by_label(kind).items()}
             pairs = [typed[i : i + 2] for i in range(len(typed[:100]) - 1)]
-            likely = heapq.nlargest(200, known, lambda name: sum(pair in name for pair in pairs) - len(name) / 4)
+            likely = heapq.nlargest(
+                200, known, lambda name: sum(pair in name for pair in pairs) - len(name) / 4
+            )
             for close in difflib.get_close_matches(typed, likely, 1, 0.75):
                 message += f" Did you mean {self.typeable(index.keys[known[close]])}?"
         return UnknownTermError(message)
@@ -141,7 +145,9 @@ class Names:
     def predicate_term(self, number: int) -> NamedNode:
         return NamedNode(self._indexes["predicate"].keys[number])
 
-    def triple_terms(self, subject: int, predicate: int, object: int) -> tuple[terms.Entity, NamedNode, terms.Entity]:
+    def triple_terms(
+        self, subject: int, predicate: int, object: int
+    ) -> tuple[terms.Entity, NamedNode, terms.Entity]:
         return self.entity_term(subject), self.predicate_term(predicate), self.entity_term(object)
 
     def label(self, term: terms.Entity) -> str:

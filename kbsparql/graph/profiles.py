@@ -89,7 +89,14 @@ class Profiles:
         near_relations: sparse.csr_array,
     ) -> sparse.csr_array:
         degree = sparse.csr_array(np.log1p(counts.sum(axis=1))[:, None])
-        parts = [types, _present(near_types), _present(counts), _present(near_relations), counts.log1p(), degree]
+        parts = [
+            types,
+            _present(near_types),
+            _present(counts),
+            _present(near_relations),
+            counts.log1p(),
+            degree,
+        ]
         rows = sparse.hstack(parts, format="csr", dtype=np.float32)
         rows.sort_indices()
         return rows

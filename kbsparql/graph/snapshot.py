@@ -65,7 +65,7 @@ class Facts:
         rows = array("i")
         labels: dict[int, tuple[int, int, str]] = {}
         for quad in progress("Reading", items=source.facts()):
-            subject, predicate, value = number[quad.subject], quad.predicate, quad.object  # type: ignore[index]
+            subject, predicate, value = number[quad.subject], quad.predicate, quad.object
             if type(value) is NamedNode or type(value) is BlankNode:
                 rows.extend((subject, number[predicate], number[value]))
                 continue
@@ -98,14 +98,20 @@ class Facts:
         snapshot = self._encode(predicates, attributes, nothing)
         # A class with one instance says nothing about any other entity.
         classes = np.flatnonzero(snapshot.graph.instances.sum(axis=0) > 1)
-        return replace(snapshot, classes=self._index(snapshot.entities.keys[entity] for entity in classes))
+        return replace(
+            snapshot, classes=self._index(snapshot.entities.keys[entity] for entity in classes.tolist())
+        )
 
     def snapshot_like(self, other: Snapshot) -> Snapshot:
         """With the predicates and classes of another snapshot, so that its weights apply."""
         snapshot = self._encode(other.predicates, other.attributes, other.classes)
         if not len(snapshot.links):
-            raise UsageError(f"The model does not fit {self._name}: they share no predicate that links entities.")
-        return replace(snapshot, prefixes=other.prefixes | snapshot.prefixes, id_base=self._id_base or other.id_base)
+            raise UsageError(
+                f"The model does not fit {self._name}: they share no predicate that links entities."
+            )
+        return replace(
+            snapshot, prefixes=other.prefixes | snapshot.prefixes, id_base=self._id_base or other.id_base
+        )
 
     def _encode(self, predicates: TermIndex, attributes: TermIndex, classes: TermIndex) -> Snapshot:
         subjects, used, objects = self._rows.T
@@ -118,7 +124,9 @@ class Facts:
         entities = self._index_of(np.concatenate([subjects[is_link], objects[is_link], described]))
         as_entity = entities.find_all(self._keys)
         is_literal &= as_entity[subjects] != NOBODY
-        links = distinct_rows(as_predicate[used[is_link]], as_entity[subjects[is_link]], as_entity[objects[is_link]])
+        links = distinct_rows(
+            as_predicate[used[is_link]], as_entity[subjects[is_link]], as_entity[objects[is_link]]
+        )
         literals = distinct_rows(as_entity[subjects[is_literal]], as_attribute[used[is_literal]])
         indexes = entities, predicates, attributes, classes
         return Snapshot(ids(links[:, [1, 0, 2]]), literals, *indexes, self._prefixes, self._id_base)

@@ -52,7 +52,9 @@ class TermIndex:
         return at if at < len(self) and self.keys[at] == key else NOBODY
 
     def starting_with(self, start: str) -> Array:
-        return np.arange(bisect.bisect_left(self.keys, start), bisect.bisect_left(self.keys, start + "\U0010ffff"))
+        return np.arange(
+            bisect.bisect_left(self.keys, start), bisect.bisect_left(self.keys, start + "\U0010ffff")
+        )
 
     def find_all(self, keys: Sequence[str]) -> Array:
         if 32 * len(keys) < len(self):

@@ -36,10 +36,10 @@ COLUMNS = {
     "graph score": "graph",
     "graph lead": "graph",
     "mixture": "both",
-    "g2": "graph",
-    "l2": "latent",
-    "gk": "graph",
-    "lk": "latent",
+    "clear graph lead": "graph",
+    "clear latent lead": "latent",
+    "graph score by answers": "graph",
+    "latent score by answers": "latent",
 }
 """Each feature's family. "graph" sums paths, types and relations; "both" mixes that with latent."""
 
@@ -116,7 +116,9 @@ class Panel:
         hiding = np.flatnonzero(queries.hidden != NOBODY)
         hidden_parts = np.zeros((len(queries.sources), Prior.PARTS), np.float32)
         if len(hiding):
-            hidden_parts[hiding] = self.prior.parts_without_edges(queries.sources[hiding], queries.hidden[hiding])
+            hidden_parts[hiding] = self.prior.parts_without_edges(
+                queries.sources[hiding], queries.hidden[hiding]
+            )
         hidden_prior = self.paths.prior_scores(hidden_parts) - self._log_total
 
         walks = self.paths.walk(self.graph, self.relation, queries.sources, queries.hidden, self.breadth)
@@ -159,8 +161,8 @@ class Panel:
                 "degree": parts[:, 4],
                 "graph score": by_graph,
                 "graph lead": np.maximum(by_graph, -4),
-                "g2": np.maximum(by_graph, -2),
-                "gk": by_graph * busy,
+                "clear graph lead": np.maximum(by_graph, -2),
+                "graph score by answers": by_graph * busy,
             }
             if self._factors.rank:
                 unit = self._factors.unit
@@ -170,9 +172,11 @@ class Panel:
                 columns |= {
                     "latent score": by_latent,
                     "latent lead": np.maximum(by_latent, -4),
-                    "l2": np.maximum(by_latent, -2),
-                    "lk": by_latent * busy,
-                    "inverse latent score": rescal.dot_listed(A, rescal.project(A, inverse_core, sources), rows),
+                    "clear latent lead": np.maximum(by_latent, -2),
+                    "latent score by answers": by_latent * busy,
+                    "inverse latent score": rescal.dot_listed(
+                        A, rescal.project(A, inverse_core, sources), rows
+                    ),
                     "like the source": 4 * rescal.dot_listed(unit, unit[sources], rows),
                     "like the answers": 4 * alike[:, 0],
                     "like one answer": 4 * alike[:, 1],

@@ -16,7 +16,6 @@ from kbsparql.parallel import checkpoint
 _HEADROOM = 200.0
 _SINGLE_VALUED = 0.95
 _SHARED_RIDGE = 0.5
-_CONTEXT_RIDGE = 0.5
 _OWN_RIDGE = 4.0
 _FIRST_FIT_RIDGE = 100.0
 _START = -6.0
@@ -69,7 +68,14 @@ def _inputs(lead: Array, other: Array) -> Array:
     """A constant, the context, and from _FIRST_EVIDENCE on what may only raise the confidence."""
     agreement = special.expit(lead["odds"]) * special.expit(other["odds"])
     return np.column_stack(
-        [np.ones(len(lead)), *_context(lead), *_context(other), *_evidence(lead), *_evidence(other), agreement]
+        [
+            np.ones(len(lead)),
+            *_context(lead),
+            *_context(other),
+            *_evidence(lead),
+            *_evidence(other),
+            agreement,
+        ]
     )
 
 
@@ -113,7 +119,6 @@ def _fit(inputs: list[Array], samples: list[Sample], most_odds: Array | None) ->
     if most_odds is None:  # a flexible fit would find bins that are sure only by chance
         ridge[1:, 1:] = _FIRST_FIT_RIDGE
     ridge[0] = _SHARED_RIDGE
-    ridge[0, :_FIRST_EVIDENCE] = _CONTEXT_RIDGE
     ridge[:, 0] /= 4
     ridge[0, 0] = 0.01
 
@@ -125,7 +130,9 @@ def _fit(inputs: list[Array], samples: list[Sample], most_odds: Array | None) ->
     def weights_of(parameters: Array) -> tuple[Array, Array]:
         """Each predicate's weights, and their derivatives."""
         free = expected + parameters[0] + parameters[1:]
-        return np.where(is_evidence, np.logaddexp(0, 2 * free) / 2, free), np.where(is_evidence, special.expit(2 * free), 1.0)
+        return np.where(is_evidence, np.logaddexp(0, 2 * free) / 2, free), np.where(
+            is_evidence, special.expit(2 * free), 1.0
+        )
 
     def objective(flat: Array) -> tuple[float, Array]:
         checkpoint()
@@ -144,7 +151,9 @@ def _fit(inputs: list[Array], samples: list[Sample], most_odds: Array | None) ->
             gradient[i + 1] += pull
         return loss, (gradient * scale).ravel()
 
-    best = optimize.minimize(objective, np.zeros(ridge.size), jac=True, method="L-BFGS-B", options={"maxiter": _ITERATIONS})
+    best = optimize.minimize(
+        objective, np.zeros(ridge.size), jac=True, method="L-BFGS-B", options={"maxiter": _ITERATIONS}
+    )
     weights, _ = weights_of(best.x.reshape(ridge.shape) * scale)
     weights[:, 0] -= weights @ centre
     return weights
@@ -165,5 +174,7 @@ def fit(
             odds[predicates] = missing_odds(scores, parts)
         else:
             odds[predicates] = given_share / (1 - given_share)
-        weights[predicates] = _fit(inputs, parts, np.array([part.held_out_share for part in parts]) / odds[predicates])
+        weights[predicates] = _fit(
+            inputs, parts, np.array([part.held_out_share for part in parts]) / odds[predicates]
+        )
     return Calibration(lead, single_valued, weights, odds / (1 + odds))

@@ -61,7 +61,9 @@ def _checked_bytes(path: Path) -> tuple[Array, int]:
         if not lead or not MAGIC.startswith(lead[: len(MAGIC)]):
             raise ModelFileError(f"{path} is not a kbsparql model. `kbsparql train` makes one from a graph.")
         if len(lead) < _LEAD.size:
-            raise ModelFileError(f"The model {path} is cut off after {len(lead)} bytes. Copy or train it again.")
+            raise ModelFileError(
+                f"The model {path} is cut off after {len(lead)} bytes. Copy or train it again."
+            )
         _, version, header_size, total = _LEAD.unpack(lead)
         if version > FORMAT_VERSION:
             raise ModelFileError(

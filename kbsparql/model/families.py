@@ -30,7 +30,9 @@ class Families:
     factors: Factors
 
 
-def _sample(edges: tuple[Array, Array], degree: Array, count: float, random: np.random.Generator) -> tuple[Array, Array]:
+def _sample(
+    edges: tuple[Array, Array], degree: Array, count: float, random: np.random.Generator
+) -> tuple[Array, Array]:
     sources, answers = edges
     # An answer's only edge teaches that answers have no edges, which no real candidate shows.
     usable = np.flatnonzero((degree[answers] > 1) & (degree[sources] > 1))
@@ -57,12 +59,19 @@ def fit_families(
 
     def affordable(predicate: int) -> Effort:
         """Few edges cannot tell many paths apart."""
-        return replace(effort, paths=min(effort.paths, _LEAST_PATHS + int(_PATHS_PER_EDGE * sizes[predicate])))
+        return replace(
+            effort, paths=min(effort.paths, _LEAST_PATHS + int(_PATHS_PER_EDGE * sizes[predicate]))
+        )
 
     def mine(predicate: int) -> list[Path]:
         if "paths" not in names:
             return []
-        edges = _sample(graph.edges(2 * predicate), degree, effort.mined_pairs * scale**2, random_stream(seed, "mine", predicate))
+        edges = _sample(
+            graph.edges(2 * predicate),
+            degree,
+            effort.mined_pairs * scale**2,
+            random_stream(seed, "mine", predicate),
+        )
         return path_search.mine(graph, 2 * predicate, *edges, affordable(predicate))
 
     mined = dict(zip(predicates, workers.map(mine, predicates, "Finding paths"), strict=True))
@@ -71,16 +80,26 @@ def fit_families(
         if not sizes[relation // 2]:  # its only link is held out
             return nothing, paths.untrained([], np.zeros(0))
         random = random_stream(seed, "fit", relation)
-        sources, answers = _sample(graph.edges(relation), degree, scale * effort.examples * math.sqrt(sizes[relation // 2]), random)
+        sources, answers = _sample(
+            graph.edges(relation), degree, scale * effort.examples * math.sqrt(sizes[relation // 2]), random
+        )
         weights = neighbourhood.fit_weights(graph, relation, sources, answers, names, random)
         prior = neighbourhood.Prior(graph, relation, weights, "relations" in names)
         candidates = [reverse(path) if relation & 1 else path for path in mined[relation // 2]]
         trial = slice(-max(effort.mined_pairs // 3, len(sources) // 6), None)
-        model = paths.untrained(*path_search.select(graph, relation, candidates, sources[trial], answers[trial], affordable(relation // 2)))
-        return sparse.csr_array(weights[None]), paths.fit(graph, relation, model, prior, sources, answers, effort.breadth, random)
+        model = paths.untrained(
+            *path_search.select(
+                graph, relation, candidates, sources[trial], answers[trial], affordable(relation // 2)
+            )
+        )
+        return sparse.csr_array(weights[None]), paths.fit(
+            graph, relation, model, prior, sources, answers, effort.breadth, random
+        )
 
     relations = [2 * predicate + way for predicate in predicates for way in (0, 1)]
     fitted = dict(zip(relations, workers.map(fit, relations, "Weighing paths"), strict=True))
-    rows = [fitted[relation][0] if relation in fitted else nothing for relation in range(graph.relation_count)]
+    rows = [
+        fitted[relation][0] if relation in fitted else nothing for relation in range(graph.relation_count)
+    ]
     path_models = {relation: fitted[relation][1] for relation in sorted(fitted)}
     return Families(names, effort.breadth, sparse.vstack(rows, format="csr"), path_models, factors)

@@ -60,13 +60,19 @@ def _surest_bin(score: Array, sample: Sample) -> _Bin | None:
     bound[held < min(_LEAST_COVERAGE * sample.held_out, held[-1])] = np.inf
     at = int(np.argmin(bound))
     # Grow the bin for as long as its odds stay level, which takes the luck out of the choice.
-    level = np.isfinite(bound) & (unstated / stated <= unstated[at] / stated[at] + _SIGMAS_TO_GROW * error[at] * (unstated[at] > 0))
+    level = np.isfinite(bound) & (
+        unstated / stated <= unstated[at] / stated[at] + _SIGMAS_TO_GROW * error[at] * (unstated[at] > 0)
+    )
     at = int(np.argmax(np.where(level, held, -1))) if level.any() else at
     return _Bin(int(held[at]), held[at] / sample.held_out, stated[at], unstated[at], error[at])
 
 
 def _graph_odds(bins: Sequence[_Bin]) -> float:
-    governed = [b for b in bins if b.held >= _LEAST_HELD_OUT and b.coverage >= _LEAST_COVERAGE and b.odds <= _MOST_ODDS]
+    governed = [
+        b
+        for b in bins
+        if b.held >= _LEAST_HELD_OUT and b.coverage >= _LEAST_COVERAGE and b.odds <= _MOST_ODDS
+    ]
     # A complete predicate says nothing about the others, so only those with gaps count.
     with_gaps = [b for b in governed if b.odds > _COMPLETE_ODDS and b.unstated >= 1]
     some_complete = len(with_gaps) < len(governed)
@@ -77,7 +83,11 @@ def _graph_odds(bins: Sequence[_Bin]) -> float:
     with_gaps.sort(key=lambda b: b.odds)
     say = np.cumsum([b.held * b.coverage**2 for b in with_gaps])
     anchor = with_gaps[np.searchsorted(say, _ANCHOR_QUANTILE * say[-1])]
-    agreeing = [b for b in with_gaps if abs(b.odds - anchor.odds) <= _SIGMAS_TO_DIFFER * np.hypot(b.error, anchor.error)]
+    agreeing = [
+        b
+        for b in with_gaps
+        if abs(b.odds - anchor.odds) <= _SIGMAS_TO_DIFFER * np.hypot(b.error, anchor.error)
+    ]
     odds = sum(b.unstated for b in agreeing) / sum(b.stated for b in agreeing)
     # The exceptions of a weak rule look like gaps, so the estimate needs more than one sign.
     is_broad = max(b.coverage for b in agreeing) >= _BROAD_COVERAGE
@@ -90,7 +100,7 @@ def missing_odds(scores: Sequence[Array], samples: Sequence[Sample]) -> list[flo
     """ρ / (1 - ρ) for each predicate: the graph's, unless its own bound is clearly lower."""
     bins = [_surest_bin(score, sample) for score, sample in zip(scores, samples, strict=True)]
     graph = _graph_odds([found for found in bins if found])
-    global DEBUG; DEBUG = bins, graph
     return [
-        (b.unstated + 0.5) / b.stated if b and b.odds + _SIGMAS_TO_DIFFER * b.error < graph else graph for b in bins
+        (b.unstated + 0.5) / b.stated if b and b.odds + _SIGMAS_TO_DIFFER * b.error < graph else graph
+        for b in bins
     ]

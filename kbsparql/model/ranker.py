@@ -14,7 +14,12 @@ from kbsparql.model.families import Families
 
 _PANEL_BYTES = 400_000_000
 
-SIDE = np.dtype([(name, np.float64) for name in ("score", "odds", "rank", "listed", "paths", "known", "expected", "degree")])
+SIDE = np.dtype(
+    [
+        (name, np.float64)
+        for name in ("score", "odds", "rank", "listed", "paths", "known", "expected", "degree")
+    ]
+)
 """What one direction says about a pair: the vote's score; its log-odds and rank in the shortlist,
 and whether it is on it; the path score; the source's stated answers; and for the answer, the log
 of its expected edges and its degree."""
@@ -62,7 +67,9 @@ class Ranker:
         out = np.zeros(len(sources), SIDE)
         if len(sources):
             queries, order = self.queries_for(relation, sources, answers)
-            out[order] = np.concatenate([side[~ballot.listed] for _, ballot, side in self.ask(relation, queries)])
+            out[order] = np.concatenate(
+                [side[~ballot.listed] for _, ballot, side in self.ask(relation, queries)]
+            )
         return out
 
     def shortlists(self, relation: int, sources: Array) -> Iterator[tuple[Array, Array, Array]]:

@@ -23,7 +23,9 @@ def _chances(appeal: Array, budget: float) -> Array:
     return chance
 
 
-def unstated(ranker: Ranker, relation: int, budget: float, random: np.random.Generator) -> tuple[Array, Array, Array]:
+def unstated(
+    ranker: Ranker, relation: int, budget: float, random: np.random.Generator
+) -> tuple[Array, Array, Array]:
     """Pairs from the shortlists of about `budget` sources of a lead relation.
 
     Returns their SIDE records in this direction and in the other, and how many pairs each stands for.
@@ -39,15 +41,21 @@ def unstated(ranker: Ranker, relation: int, budget: float, random: np.random.Gen
     # One number per entity, so that blocks of the walk cannot change what is drawn.
     source_luck, answer_luck = random.random((2, len(expectation)))
     for sources, answers, side in ranker.shortlists(relation, ids(chosen)):
-        appeal = special.expit(side["odds"]) * np.maximum(1, 0.2 * np.exp(expectation[sources])) + 0.02 * np.exp(np.minimum(expectation[sources], 0)) * (side["known"] == 0)
-        chance = np.minimum(generosity * (2 * appeal + 0.004), 1) * (ceiling(expectation[sources], side["odds"]) >= _LOWEST_CEILING)
+        appeal = special.expit(side["odds"]) * np.maximum(
+            1, 0.2 * np.exp(expectation[sources])
+        ) + 0.02 * np.exp(np.minimum(expectation[sources], 0)) * (side["known"] == 0)
+        chance = np.minimum(generosity * (2 * appeal + 0.004), 1) * (
+            ceiling(expectation[sources], side["odds"]) >= _LOWEST_CEILING
+        )
         keep = (source_luck[sources] + answer_luck[answers]) % 1 < chance
         drawn.append((sources[keep], answers[keep], side[keep], 1 / (chance * source_chance[sources])[keep]))
     sources, answers, lead, weight = map(np.concatenate, zip(*drawn, strict=True))
     return lead, ranker.side(relation ^ 1, answers, sources), weight
 
 
-def sample(held: tuple[Array, Array], drawn: Sequence[tuple[Array, Array, Array]], held_out_share: float) -> Sample:
+def sample(
+    held: tuple[Array, Array], drawn: Sequence[tuple[Array, Array, Array]], held_out_share: float
+) -> Sample:
     """held: the SIDE records of the held-out links in both directions. drawn: `unstated` for each fold."""
     lead, other, weight = map(np.concatenate, zip(*drawn, strict=True))
     findable = (held[0]["listed"] > 0) & (ceiling(held[1]["expected"], held[0]["odds"]) >= _LOWEST_CEILING)

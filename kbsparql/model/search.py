@@ -51,7 +51,9 @@ def _candidates(predictor: Predictor, question: Question, count: int) -> Iterato
         return
     allowed = np.arange(ranker.graph.entity_count) if among is None else np.flatnonzero(among)
     answers = ids(np.setdiff1d(allowed, ranker.graph.answers(relation, sources).entities))
-    _, ballot, side = next(ranker.ask(relation, Queries.open(sources, Lists(np.array([0, len(answers)]), answers))))
+    _, ballot, side = next(
+        ranker.ask(relation, Queries.open(sources, Lists(np.array([0, len(answers)]), answers)))
+    )
     side = side[~ballot.listed]
     best = np.lexsort((-side["score"], -side["listed"]))[: max(count, SHORTLIST)]
     yield np.repeat(sources, len(best)), answers[best], side[best]
@@ -78,7 +80,9 @@ def _answer(predictor: Predictor, question: Question, least: float, top: int | N
     confidence[rest] = predictor.confidence_given(relation, sources[rest], answers[rest], side[rest])
     keep = confidence >= least
     ends = (answers, sources) if relation & 1 else (sources, answers)
-    return Found(ids(np.column_stack([ends[0], np.full(len(sources), relation // 2), ends[1]])[keep]), confidence[keep])
+    return Found(
+        ids(np.column_stack([ends[0], np.full(len(sources), relation // 2), ends[1]])[keep]), confidence[keep]
+    )
 
 
 def _source_ceilings(predictor: Predictor, relation: int) -> Array:

@@ -26,8 +26,12 @@ def _leads(ranker: Ranker, relation: int, source: int, answer: int) -> dict[str,
     # The graph score is a sum of three parts. Those that push it the same way share what it earned.
     parts = {"paths": ahead[COLUMN["path score"]]}
     parts["types"] = ahead[COLUMN["type score"]] * ranker.families.path_models[relation].prior_mix[0]
-    parts["relations"] = (ahead[COLUMN["graph score"]] - sum(parts.values())) * ("relations" in ranker.families.names)
-    pushes = {family: max(part * np.sign(ahead[COLUMN["graph score"]]), 0.0) for family, part in parts.items()}
+    parts["relations"] = (ahead[COLUMN["graph score"]] - sum(parts.values())) * (
+        "relations" in ranker.families.names
+    )
+    pushes = {
+        family: max(part * np.sign(ahead[COLUMN["graph score"]]), 0.0) for family, part in parts.items()
+    }
     for family, push in pushes.items():
         leads[family] += graph * push / (sum(pushes.values()) or 1.0)
     return leads

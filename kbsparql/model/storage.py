@@ -103,7 +103,9 @@ def _snapshot(fields: dict[str, Any], arrays: _Arrays) -> Snapshot:
     )
     links = arrays.ids("links", [len(entities), len(predicates), len(entities)], None, 3)
     literals = arrays.ids("literals", [len(entities), len(attributes)], None, 2)
-    return Snapshot(links, literals, entities, predicates, attributes, classes, fields["prefixes"], fields["id_base"])
+    return Snapshot(
+        links, literals, entities, predicates, attributes, classes, fields["prefixes"], fields["id_base"]
+    )
 
 
 def _path_models(graph: LinkGraph, arrays: _Arrays) -> dict[int, PathModel]:

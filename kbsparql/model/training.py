@@ -32,7 +32,9 @@ shortlist is infinite."""
 class Training:
     """One run of training. Each step has its own random stream, so threads cannot change the result."""
 
-    def __init__(self, graph: LinkGraph, predicates: list[int], options: TrainingOptions, workers: Workers) -> None:
+    def __init__(
+        self, graph: LinkGraph, predicates: list[int], options: TrainingOptions, workers: Workers
+    ) -> None:
         self._graph, self._predicates, self._workers = graph, predicates, workers
         self._names, self._effort, self._seed = options.families, EFFORTS[options.effort], options.seed
         self._missing_share = options.missing_share
@@ -68,13 +70,17 @@ class Training:
         """The vote's weights, and per relation the SIDE records of its held-out links."""
         graph, workers = self._graph, self._workers
         relations = [2 * predicate + way for predicate in self._predicates for way in (0, 1)]
-        tried = workers.map(lambda relation: holdout.try_out(graph, folds, relation), relations, "Trying held-out links")
+        tried = workers.map(
+            lambda relation: holdout.try_out(graph, folds, relation), relations, "Trying held-out links"
+        )
         ballots = {relation: ballot for relation, ballot in zip(relations, tried, strict=True) if ballot}
         weights = vote.fit(ballots, graph.relation_count, "latent" in self._names, self._seed, workers)
         held = workers.map(lambda r: sides(ballots[r], weights[r])[~ballots[r].listed], list(ballots))
         return weights, dict(zip(ballots, held, strict=True))
 
-    def _calibrate(self, folds: list[Fold], weights: Array, held: dict[int, Array]) -> calibration.Calibration:
+    def _calibrate(
+        self, folds: list[Fold], weights: Array, held: dict[int, Array]
+    ) -> calibration.Calibration:
         graph, links = self._graph, self._graph.link_counts
         held_out = np.bincount(np.concatenate([fold.links[:, 1] for fold in folds]), minlength=len(links))
         sources = max(_SOURCES_PER_HELD_OUT_LINK * held_out.sum(), _LEAST_SOURCES)
@@ -91,13 +97,18 @@ class Training:
             return sampling.sample(both, unstated, max(held_out[predicate], 0.5) / links[predicate])
 
         samples = self._workers.map(draw, self._predicates, "Calibrating")
-        return calibration.fit(lead, single_valued, dict(zip(self._predicates, samples, strict=True)), self._missing_share)
+        return calibration.fit(
+            lead, single_valued, dict(zip(self._predicates, samples, strict=True)), self._missing_share
+        )
 
 
 def _records(held: dict[int, Array], calibrated: calibration.Calibration) -> Array:
     parts = [np.zeros(0, HELD_OUT)]
     for predicate in sorted({relation // 2 for relation in held}):
-        both, lead = np.column_stack([held[2 * predicate], held[2 * predicate + 1]]), calibrated.lead[predicate]
+        both, lead = (
+            np.column_stack([held[2 * predicate], held[2 * predicate + 1]]),
+            calibrated.lead[predicate],
+        )
         records = np.zeros(len(both), HELD_OUT)
         records["predicate"], records["odds"] = predicate, both["odds"]
         records["rank"] = np.where(both["listed"], both["rank"], np.inf)

@@ -33,14 +33,18 @@ class _Contests:
     lengths: Array
     bias: Array
 
-    def refine(self, weights: Array, penalty: vcrf.Penalty, rate: float, random: np.random.Generator) -> Array:
+    def refine(
+        self, weights: Array, penalty: vcrf.Penalty, rate: float, random: np.random.Generator
+    ) -> Array:
         """weights plus a correction that is fitted, and penalised, by the Voted CRF objective."""
         if not len(self.lengths):
             return weights
         first_row = offsets_of(self.lengths)
         _, family, sizes = np.unique(list(COLUMNS.values()), return_inverse=True, return_counts=True)
         l1 = penalty.per_feature(family, np.log1p(sizes), sparse.csr_array(self.features[first_row[:-1]]))
-        examples = vcrf.dense_examples(self.features, first_row, self.bias + self.features @ weights.astype(np.float32))
+        examples = vcrf.dense_examples(
+            self.features, first_row, self.bias + self.features @ weights.astype(np.float32)
+        )
         return weights + vcrf.fit(examples, l1, np.full(len(l1), rate), _EPOCHS, random)
 
 
@@ -58,18 +62,32 @@ def _contests(ballot: Ballot, weights: Array) -> _Contests:
     return _Contests(ballot.features[order[keep]], lengths, np.log(_WEAK_RIVAL_STRIDE) * weak[keep])
 
 
-def fit(ballots: Mapping[int, Ballot], relation_count: int, has_latent: bool, seed: int, workers: Workers) -> Array:
+def fit(
+    ballots: Mapping[int, Ballot], relation_count: int, has_latent: bool, seed: int, workers: Workers
+) -> Array:
     """The vote's weights (relations, COLUMNS): shared ones, plus each relation's own correction."""
     # What the vote falls back on when there is little to learn from.
     shared = np.eye(len(COLUMNS))[COLUMN["mixture" if has_latent else "graph score"]]
-    contests = dict(zip(ballots, workers.map(lambda ballot: _contests(ballot, shared), list(ballots.values())), strict=True))
+    contests = dict(
+        zip(
+            ballots,
+            workers.map(lambda ballot: _contests(ballot, shared), list(ballots.values())),
+            strict=True,
+        )
+    )
     if contests:
-        pooled = _Contests(*map(np.concatenate, zip(*(vars(part).values() for part in contests.values()), strict=True)))
-        shared = workers.run(lambda: pooled.refine(shared, _SHARED, _SHARED_RATE, random_stream(seed, "vote")))
+        pooled = _Contests(
+            *map(np.concatenate, zip(*(vars(part).values() for part in contests.values()), strict=True))
+        )
+        shared = workers.run(
+            lambda: pooled.refine(shared, _SHARED, _SHARED_RATE, random_stream(seed, "vote"))
+        )
     weights = np.tile(shared, (relation_count, 1))
 
     def refine(relation: int) -> None:
-        weights[relation] = contests[relation].refine(shared, _OWN, _OWN_RATE, random_stream(seed, "vote", relation))
+        weights[relation] = contests[relation].refine(
+            shared, _OWN, _OWN_RATE, random_stream(seed, "vote", relation)
+        )
 
     workers.map(refine, list(contests), "Weighing the families")
     return weights.astype(np.float32)

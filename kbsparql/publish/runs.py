@@ -58,7 +58,11 @@ class Run:
         yield Quad(run, NamedNode(KB + "minConfidence"), Literal(self.min_confidence), run)
         for statement in self.statements:
             node = statement_iri(statement)
-            values = (*statement[:3], Literal(statement.confidence), Literal(statement.evidence))
+            values: tuple[terms.Term, ...] = (
+                *statement[:3],
+                Literal(statement.confidence),
+                Literal(statement.evidence),
+            )
             yield Quad(node, _TYPE, NamedNode(RDF + "Statement"), run)
             yield from (Quad(node, name, value, run) for name, value in zip(_PROPERTIES, values, strict=True))
             yield Quad(node, _GENERATED_BY, run, run)

@@ -71,7 +71,9 @@ class Functions:
     def _value(self, name: str, *arguments: Term) -> Term:
         ranked = ARGUMENTS[name].endswith("?rank")
         if len(arguments) != 3 and not (ranked and len(arguments) == 2):
-            raise QueryError(f"kb:{name} takes ({ARGUMENTS[name]}), but was given {len(arguments)} argument(s).")
+            raise QueryError(
+                f"kb:{name} takes ({ARGUMENTS[name]}), but was given {len(arguments)} argument(s)."
+            )
         if ranked:
             given = [position for position in ("subject", "predicate", "object") if position != name]
             pattern = dict(zip(given, arguments, strict=False))
@@ -81,9 +83,13 @@ class Functions:
         subject, predicate, object = self._model.triple(*arguments)
         if name == "explain":
             return Literal(explain.main_evidence(self._model, predicate, ids([subject]), ids([object]))[0])
-        return Literal(float(self._model.predictor.confidence(2 * predicate, ids([subject]), ids([object]))[0]))
+        return Literal(
+            float(self._model.predictor.confidence(2 * predicate, ids([subject]), ids([object]))[0])
+        )
 
-    def _check(self, subject: Term | None = None, predicate: Term | None = None, object: Term | None = None) -> None:
+    def _check(
+        self, subject: Term | None = None, predicate: Term | None = None, object: Term | None = None
+    ) -> None:
         find = self._model.names.find
         if predicate is not None and not self._model.predictor.predicts(find(predicate, "predicate")):
             raise _Unbound("the model does not predict the predicate")
@@ -100,13 +106,19 @@ class Functions:
 
     def _at_rank(self, pattern: Pattern, rank: int) -> Prediction:
         everything = len(self._model.snapshot.entities) + len(self._model.snapshot.predicates)
-        found = self._ranking(pattern, next((depth for depth in (1, 10, SHORTLIST) if rank <= depth), everything))
+        found = self._ranking(
+            pattern, next((depth for depth in (1, 10, SHORTLIST) if rank <= depth), everything)
+        )
         if rank > len(found):
             raise _Unbound("the rank is past the last one")
         return found[rank - 1]
 
 
 def _rank(name: str, given: Term = _FIRST) -> int:
-    if isinstance(given, Literal) and given.datatype.value in _INTEGERS and re.fullmatch(r"\+?0*[1-9][0-9]*", given.value):
+    if (
+        isinstance(given, Literal)
+        and given.datatype.value in _INTEGERS
+        and re.fullmatch(r"\+?0*[1-9][0-9]*", given.value)
+    ):
         return int(given.value)
     raise QueryError(f"The rank of kb:{name} must be an integer from 1 up, not {given}.")

@@ -36,7 +36,9 @@ def _syntax_error(message: str, text: str, prefixes: dict[str, str]) -> QueryErr
     code = re.sub(r"""<[^<>\s]*>|"[^"\n]*"|'[^'\n]*'|#.*""", " ", text)
     declared = {*prefixes, *re.findall(r"(?i)PREFIX\s+([\w.-]*):", code)}
     cause = ""
-    if undeclared := [name for name in re.findall(r"(?<![\w:.-])([^\W\d_][\w-]*|):", code) if name not in declared]:
+    if undeclared := [
+        name for name in re.findall(r"(?<![\w:.-])([^\W\d_][\w-]*|):", code) if name not in declared
+    ]:
         cause = f": the prefix {undeclared[0]}: is not declared"
     elif expected == "expected CONSTRUCT":
         cause = ": expected SELECT, ASK, CONSTRUCT or DESCRIBE"
@@ -44,7 +46,10 @@ def _syntax_error(message: str, text: str, prefixes: dict[str, str]) -> QueryErr
 
 
 def run_query(
-    store: pyoxigraph.Store, text: str, prefixes: dict[str, str], functions: dict[NamedNode, Callable[..., Any]]
+    store: pyoxigraph.Store,
+    text: str,
+    prefixes: dict[str, str],
+    functions: dict[NamedNode, Callable[..., Any]],
 ) -> QueryResult:
     """The whole result, which unlike Oxigraph's iterators may be handed to another thread."""
     result = None

@@ -31,7 +31,9 @@ def is_store_object(given: object) -> bool:
 def _live(given: Any) -> Any:
     """The adapter for a store object."""
     if not is_store_object(given):
-        raise UsageError(f"Expected a path, a pyoxigraph.Store or an rdflib graph, not a {type(given).__name__}.")
+        raise UsageError(
+            f"Expected a path, a pyoxigraph.Store or an rdflib graph, not a {type(given).__name__}."
+        )
     if isinstance(given, pyoxigraph.Store):
         return OxigraphStore(given)
     from kbsparql.store.rdflib_graph import RdflibGraph

@@ -14,7 +14,9 @@ from kbsparql.store import text
 
 def _data(quads: Sequence[Quad]) -> str:
     return "\n".join(
-        f"{quad.triple} ." if isinstance(quad.graph_name, DefaultGraph) else f"GRAPH {quad.graph_name} {{ {quad.triple} }}"
+        f"{quad.triple} ."
+        if isinstance(quad.graph_name, DefaultGraph)
+        else f"GRAPH {quad.graph_name} {{ {quad.triple} }}"
         for quad in quads
     )
 
@@ -56,11 +58,15 @@ class OxigraphFolder:
 
     def check(self) -> "OxigraphFolder":
         if not (self.path / "CURRENT").is_file():
-            raise SourceError(f"{self.path} is a folder, but not an Oxigraph store. For RDF files, name the files.")
+            raise SourceError(
+                f"{self.path} is a folder, but not an Oxigraph store. For RDF files, name the files."
+            )
         return self
 
     def _unreadable(self, error: Exception) -> SourceError:
-        return SourceError(f"Cannot read the Oxigraph store {self.path}. Is another program writing to it? ({error})")
+        return SourceError(
+            f"Cannot read the Oxigraph store {self.path}. Is another program writing to it? ({error})"
+        )
 
     def engine(self) -> pyoxigraph.Store:
         try:
@@ -86,7 +92,9 @@ class OxigraphFolder:
         try:
             self._writer = pyoxigraph.Store(str(self.path))
         except (OSError, RuntimeError) as error:
-            cause = "it is open for writing elsewhere. Close it there first." if "LOCK" in str(error) else error
+            cause = (
+                "it is open for writing elsewhere. Close it there first." if "LOCK" in str(error) else error
+            )
             raise WriteError(f"Cannot write to the Oxigraph store {self.path}: {cause}") from error
         try:
             yield self

@@ -64,7 +64,9 @@ class RdfFile:
 
     def quads(self) -> Iterator[Quad]:
         counter = itertools.count()
-        renamed: dict[BlankNode, BlankNode] = defaultdict(lambda: BlankNode(f"f{self._number}b{next(counter)}"))
+        renamed: dict[BlankNode, BlankNode] = defaultdict(
+            lambda: BlankNode(f"f{self._number}b{next(counter)}")
+        )
 
         def rename(term: Any) -> Any:
             if type(term) is Triple:
@@ -76,7 +78,11 @@ class RdfFile:
             graph = quad.graph_name
             if is_n3 and type(graph) is not DefaultGraph:
                 continue  # a formula quotes its triples
-            if type(quad.subject) is BlankNode or type(quad.object) in (BlankNode, Triple) or type(graph) is BlankNode:
+            if (
+                type(quad.subject) is BlankNode
+                or type(quad.object) in (BlankNode, Triple)
+                or type(graph) is BlankNode
+            ):
                 quad = Quad(rename(quad.subject), quad.predicate, rename(quad.object), rename(graph))
             yield quad
 
@@ -92,7 +98,9 @@ class RdfFile:
             except SyntaxError as error:
                 cause = re.sub(r"^Parser error [^:]*: ", "", error.msg)
                 if "LoadDocumentCallback" in cause:
-                    cause = "its @context is remote, and kbsparql fetches nothing. Put the context in the file"
+                    cause = (
+                        "its @context is remote, and kbsparql fetches nothing. Put the context in the file"
+                    )
                 raise self._invalid(error.lineno or getattr(stream, "line", None), cause) from error
 
     def _invalid(self, line: int | None, cause: str) -> SourceError:
@@ -117,7 +125,10 @@ class RdfFile:
         removed = set(remove)
         quads = [quad for quad in self.our_quads() if quad not in removed] + list(add)
         compress = text.COMPRESSIONS.get(self.path.suffix.lower())
-        with atomic.replacing(self.path) as raw, compress(raw, "wb") if compress else nullcontext(raw) as file:
+        with (
+            atomic.replacing(self.path) as raw,
+            compress(raw, "wb") if compress else nullcontext(raw) as file,
+        ):
             file.write(serialize(quads, self._format))
 
 

@@ -45,7 +45,9 @@ class RdflibGraph:
         if not self._has_graphs:
             return ((triple, None) for triple in self._graph)
         found = self._graph.store.triples((None, None, None), None)
-        names = ((triple, graph.identifier) for triple, graphs in found for graph in graphs if graph is not None)
+        names = (
+            (triple, graph.identifier) for triple, graphs in found for graph in graphs if graph is not None
+        )
         return ((triple, None if name == DATASET_DEFAULT_GRAPH_ID else name) for triple, name in names)
 
     def quads(self) -> Iterator[Quad]:
@@ -65,7 +67,9 @@ class RdflibGraph:
         return [quad for quad in ours if terms.is_ours(quad.graph_name) or not self._has_graphs]
 
     def _placed(self, quad: Quad) -> tuple[rdflib.Graph, Any]:
-        graph = rdflib.Graph(self._graph.store, _to_rdflib(quad.graph_name)) if self._has_graphs else self._graph
+        graph = (
+            rdflib.Graph(self._graph.store, _to_rdflib(quad.graph_name)) if self._has_graphs else self._graph
+        )
         return graph, tuple(map(_to_rdflib, quad.triple))
 
     def change(self, remove: Sequence[Quad], add: Sequence[Quad]) -> None:

@@ -10,8 +10,8 @@ from pyoxigraph import DefaultGraph, NamedNode, Quad
 from kbsparql import terms
 from kbsparql.errors import SourceError, UsageError
 from kbsparql.store.opening import open_store, open_target
-from kbsparql.store.protocol import Target
 from kbsparql.store.oxigraph import OxigraphFolder, OxigraphStore
+from kbsparql.store.protocol import Target
 from kbsparql.store.rdf_file import RdfFile
 from kbsparql.store.table_file import TableFile
 
@@ -26,7 +26,13 @@ def _iri(given: Any, role: str) -> NamedNode:
 class Source:
     """`graphs` narrows the facts to some named graphs; "default" names the default graph."""
 
-    def __init__(self, given: object, graphs: Iterable[terms.TermLike] = (), base: str | None = None, id_base: str | None = None) -> None:
+    def __init__(
+        self,
+        given: object,
+        graphs: Iterable[terms.TermLike] = (),
+        base: str | None = None,
+        id_base: str | None = None,
+    ) -> None:
         self._given = list(given) if isinstance(given, list | tuple) else [given]
         if not self._given:
             raise UsageError("Name at least one source.")
@@ -66,7 +72,9 @@ class Source:
             for quad in store.quads():
                 graph = quad.graph_name
                 if (read := is_read.get(graph)) is None:
-                    read = is_read[graph] = not terms.is_ours(graph) and (not self._graphs or graph in self._graphs)
+                    read = is_read[graph] = not terms.is_ours(graph) and (
+                        not self._graphs or graph in self._graphs
+                    )
                 yield quad, read
         if absent := self._graphs - is_read.keys():
             raise SourceError(f"There is no graph {min(map(str, absent))} in {self.name}.")

@@ -7,6 +7,7 @@ import logging
 import re
 from collections.abc import Hashable, Iterator
 from pathlib import Path
+from typing import Any
 
 from pyoxigraph import NamedNode, Quad
 
@@ -87,9 +88,13 @@ class TableFile:
             marks = ",;\t" if text.extension(self.path) == "csv" else "\t"
             mark = max(marks, key=lambda mark: sum(len(row) == 3 for row in csv.reader(top, delimiter=mark)))
             # In TSV a quote mark is ordinary text, unless a spreadsheet put it around the whole cell.
-            quoting = csv.QUOTE_NONE if mark == "\t" else csv.QUOTE_MINIMAL
+            quoting: Any = csv.QUOTE_NONE if mark == "\t" else csv.QUOTE_MINIMAL
             reader = csv.reader(
-                itertools.chain(top, file), delimiter=mark, quoting=quoting, skipinitialspace=True, strict=True
+                itertools.chain(top, file),
+                delimiter=mark,
+                quoting=quoting,
+                skipinitialspace=True,
+                strict=True,
             )
             try:
                 for row in reader:

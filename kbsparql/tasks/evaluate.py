@@ -10,11 +10,11 @@ from pyoxigraph import NamedNode
 from kbsparql.core.arrays import NOBODY, Array, Lists, distinct_rows, ids, ranges
 from kbsparql.errors import UsageError
 from kbsparql.graph.links import LinkGraph
+from kbsparql.graph.triples import TripleLike
 from kbsparql.model.ballot import SHORTLIST, Queries
 from kbsparql.model.ranker import Ranker
 from kbsparql.model.trained import Trained
 from kbsparql.parallel import Workers, blocks
-from kbsparql.graph.triples import TripleLike
 
 _ROWS_PER_TASK = 2000
 _LEAST_RIVALS = SHORTLIST // 2
@@ -50,7 +50,9 @@ class Evaluation:
 
 def _encode(model: Trained, triples: Iterable[TripleLike]) -> Array:
     find = model.names.find
-    return ids([(find(s, "entity"), find(p, "predicate"), find(o, "entity")) for s, p, o in triples]).reshape(-1, 3)
+    return ids([(find(s, "entity"), find(p, "predicate"), find(o, "entity")) for s, p, o in triples]).reshape(
+        -1, 3
+    )
 
 
 def _beaten_by(rivals: Array, own: Array) -> Array:
@@ -58,18 +60,26 @@ def _beaten_by(rivals: Array, own: Array) -> Array:
     return (rivals > own) + 0.5 * (rivals == own)
 
 
-def _frequency_ranks(graph: LinkGraph, truth: LinkGraph, relation: int, sources: Array, answers: Array) -> Array:
+def _frequency_ranks(
+    graph: LinkGraph, truth: LinkGraph, relation: int, sources: Array, answers: Array
+) -> Array:
     counts = np.bincount(graph.edges(relation)[1], minlength=graph.entity_count)
     ordered, own = np.sort(counts), counts[answers]
     ahead = len(counts) - (np.searchsorted(ordered, own) + np.searchsorted(ordered, own, "right")) / 2
     true = truth.answers(relation, sources)
-    return 1 + ahead - np.bincount(true.owners(), _beaten_by(counts[true.entities], own[true.owners()]), len(own))
+    return (
+        1
+        + ahead
+        - np.bincount(true.owners(), _beaten_by(counts[true.entities], own[true.owners()]), len(own))
+    )
 
 
 def _full_rank(ranker: Ranker, relation: int, query: Queries, answer: int, true: Array) -> float:
     """The rank among all entities: the shortlist first, then the others, each by the vote."""
     entities = ids(np.append(np.setdiff1d(np.arange(ranker.graph.entity_count), true), answer))
-    _, ballot, side = next(ranker.ask(relation, replace(query, targets=Lists(np.array([0, len(entities)]), entities))))
+    _, ballot, side = next(
+        ranker.ask(relation, replace(query, targets=Lists(np.array([0, len(entities)]), entities)))
+    )
     side = side[~ballot.listed]
     same_part = side["listed"][:-1] == side["listed"][-1]
     ahead = np.where(same_part, _beaten_by(side["score"][:-1], side["score"][-1]), side["listed"][:-1])
@@ -114,12 +124,16 @@ def _metrics(predicate: NamedNode | None, ranks: Array) -> Metrics:
     return Metrics(predicate, len(ranks), int(np.isinf(ranks[:, 0, 0]).sum()), *figures)
 
 
-def evaluate(model: Trained, test: Iterable[TripleLike], known: Iterable[TripleLike], workers: Workers) -> Evaluation:
+def evaluate(
+    model: Trained, test: Iterable[TripleLike], known: Iterable[TripleLike], workers: Workers
+) -> Evaluation:
     ranker, rows = model.predictor.ranker, _encode(model, test)
     graph = ranker.graph
     seen = (rows != NOBODY).all(axis=1) & np.isin(rows[:, 1], model.predictor.predicates)
     if not seen.any():
-        raise UsageError(f"None of the {len(rows):,} test triples has terms that the model knows and predicts.")
+        raise UsageError(
+            f"None of the {len(rows):,} test triples has terms that the model knows and predicts."
+        )
     true = np.concatenate([graph.links, rows, _encode(model, known)])
     true = true[(true != NOBODY).all(axis=1)]
     truth = replace(graph, links=ids(distinct_rows(true[:, 1], true[:, 0], true[:, 2])[:, [1, 0, 2]]))
@@ -145,5 +159,8 @@ def evaluate(model: Trained, test: Iterable[TripleLike], known: Iterable[TripleL
     return Evaluation(
         _metrics(None, ranks),
         [_metrics(model.names.predicate_term(number), ranks[part]) for number, part in of_predicate.items()],
-        sum(int(graph.states(2 * number, rows[part, 0], rows[part, 2]).sum()) for number, part in usable.items()),
+        sum(
+            int(graph.states(2 * number, rows[part, 0], rows[part, 2]).sum())
+            for number, part in usable.items()
+        ),
     )

@@ -7,11 +7,11 @@ import numpy as np
 from pyoxigraph import NamedNode, Triple
 
 from kbsparql.core.arrays import Array, ids
+from kbsparql.graph.triples import TripleLike
 from kbsparql.model import shares
 from kbsparql.model.trained import Trained
 from kbsparql.options import check_top
 from kbsparql.tasks import path_evidence
-from kbsparql.graph.triples import TripleLike
 from kbsparql.terms import Entity
 
 NO_PATH = "no path; only types, relations and latent factors"

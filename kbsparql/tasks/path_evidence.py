@@ -35,16 +35,23 @@ def contributions(ranker: Ranker, predicate: int, subjects: Array, objects: Arra
             model, hidden = ranker.families.path_models[relation], np.where(stated, answers, NOBODY)
             chance, _ = model.trie.hits(graph, relation, sources, answers, hidden, ranker.families.breadth)
             columns = [column[reverse(path) if way else path] for path in model.paths]
-            added[:, columns] += ((chance > 0) * model.weights[:, 0] + np.sqrt(chance) * model.weights[:, 1]) / 2
+            added[:, columns] += (
+                (chance > 0) * model.weights[:, 0] + np.sqrt(chance) * model.weights[:, 1]
+            ) / 2
         yield added
 
 
-def witness(ranker: Ranker, predicate: int, subject: int, object: int, path: Path) -> list[tuple[int, int, int]]:
+def witness(
+    ranker: Ranker, predicate: int, subject: int, object: int, path: Path
+) -> list[tuple[int, int, int]]:
     """Triples of the graph that lead along `path` from subject to object, without the link itself.
 
     The path must have a contribution, so that a walk from one of the ends gets through.
     """
-    routes = (_route(ranker, 2 * predicate, subject, object, path), _route(ranker, 2 * predicate + 1, object, subject, reverse(path))[::-1])
+    routes = (
+        _route(ranker, 2 * predicate, subject, object, path),
+        _route(ranker, 2 * predicate + 1, object, subject, reverse(path))[::-1],
+    )
     route = next(route for route in routes if route)
     steps = zip(route[:-1], path, route[1:], strict=True)
     return [(end, step // 2, start) if step & 1 else (start, step // 2, end) for start, step, end in steps]
@@ -58,7 +65,9 @@ def _route(ranker: Ranker, relation: int, source: int, answer: int, path: Path) 
 
     def reached(steps: int) -> dict[int, float]:
         span = slice(reach.offsets[steps], reach.offsets[steps + 1])
-        return defaultdict(float, zip(reach.entities[span].tolist(), reach.probability[span].tolist(), strict=True))
+        return defaultdict(
+            float, zip(reach.entities[span].tolist(), reach.probability[span].tolist(), strict=True)
+        )
 
     if answer not in reached(len(path)):
         return []

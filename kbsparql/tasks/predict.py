@@ -45,7 +45,9 @@ def predictions(names: Names, found: Found) -> list[Prediction]:
     return [Prediction(*names.triple_terms(*triple), confidence) for triple, confidence in rows]
 
 
-def _allowed(model: Trained, given: int | None, of_class: TermLike | None, candidates: Array | None) -> Array | None:
+def _allowed(
+    model: Trained, given: int | None, of_class: TermLike | None, candidates: Array | None
+) -> Array | None:
     """A mask of the entities that may stand in one position, or None for all."""
     graph = model.snapshot.graph
     named = candidates if given is None else [given]
@@ -67,8 +69,12 @@ def predict(model: Trained, pattern: Pattern, top: int, least: float) -> list[Pr
     names, predictor = model.names, model.predictor
     given = sum(term is not None for term in (pattern.subject, pattern.predicate, pattern.object))
     if given not in (1, 2):
-        raise UsageError("Give one or two of subject, predicate and object. For all three, use explain or score.")
-    subject, object = (None if term is None else names.entity(term) for term in (pattern.subject, pattern.object))
+        raise UsageError(
+            "Give one or two of subject, predicate and object. For all three, use explain or score."
+        )
+    subject, object = (
+        None if term is None else names.entity(term) for term in (pattern.subject, pattern.object)
+    )
     predicates = predictor.predicates if pattern.predicate is None else [model.predicted(pattern.predicate)]
     candidates = None
     if pattern.candidates is not None and subject is not None and object is not None:
@@ -87,7 +93,9 @@ def predict(model: Trained, pattern: Pattern, top: int, least: float) -> list[Pr
         sources = np.arange(len(model.snapshot.entities)) if allowed is None else np.flatnonzero(allowed)
         return Question(2 * predicate + way, ids(sources), ends[1 - way])
 
-    return predictions(names, search.best(predictor, [question(predicate) for predicate in predicates], top, least))
+    return predictions(
+        names, search.best(predictor, [question(predicate) for predicate in predicates], top, least)
+    )
 
 
 def score(model: Trained, triples: Iterable[TripleLike], workers: Workers) -> Found:

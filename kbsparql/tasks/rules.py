@@ -57,7 +57,11 @@ def _count(
     for block in _growing_blocks(len(order)):
         rows = order[block]
         hits, misses = trie.hits(graph, relation, sources[rows], hidden[rows], hidden[rows], np.inf)
-        found, unstated, walked = found + np.count_nonzero(hits), unstated + int(misses.sum()), block.stop
+        found, unstated, walked = (
+            found + int(np.count_nonzero(hits)),
+            unstated + int(misses.sum()),
+            block.stop,
+        )
         if unstated > _PAIRS_PER_COUNT:
             break
     scale = len(order) / max(walked, 1)
@@ -68,7 +72,9 @@ def _lone_weight(model: Trained, predicate: int, path: Path) -> float:
     """What a path adds where it leads to one entity. Serves for a path that finds no sampled link."""
     models = [model.predictor.ranker.families.path_models[2 * predicate + way] for way in (0, 1)]
     both = zip(models, (path, reverse(path)), strict=True)
-    return sum(float(side.weights[side.paths.index(own)].sum()) for side, own in both if own in side.paths) / 2
+    return (
+        sum(float(side.weights[side.paths.index(own)].sum()) for side, own in both if own in side.paths) / 2
+    )
 
 
 def _rules_of(model: Trained, predicate: int, top: int | None) -> list[Rule]:
@@ -77,8 +83,13 @@ def _rules_of(model: Trained, predicate: int, top: int | None) -> list[Rule]:
     subjects, objects = graph.edges(relation)
     if not len(subjects):
         return []
-    paths, sample = path_evidence.paths_of(ranker, predicate), random.permutation(len(subjects))[:_LINKS_TO_WEIGH_ON]
-    added = np.concatenate(list(path_evidence.contributions(ranker, predicate, subjects[sample], objects[sample])))
+    paths, sample = (
+        path_evidence.paths_of(ranker, predicate),
+        random.permutation(len(subjects))[:_LINKS_TO_WEIGH_ON],
+    )
+    added = np.concatenate(
+        list(path_evidence.contributions(ranker, predicate, subjects[sample], objects[sample]))
+    )
     rules = []
     for i in np.argsort(-added.sum(axis=0), kind="stable")[:top]:
         path, random = paths[i], random_stream(0, "rules", predicate, i)
