@@ -64,7 +64,7 @@ def test_top_may_exceed_the_shortlist(demo):
 
 def test_classes_and_candidates_limit_the_answers(demo):
     people = demo.predict(predicate="ex:nationality", object="ex:Poland", subject_class="ex:Person", top=999)
-    query = f"SELECT ?x {{ ?x a/rdfs:subClassOf* ex:Person FILTER NOT EXISTS {{ ?x ex:nationality <{EX}Poland> }} }}"
+    query = "SELECT ?x { ?x a/rdfs:subClassOf* ex:Person MINUS { ?x ex:nationality ex:Poland } }"
     assert {row.subject for row in people} == {row["x"] for row in kbsparql.connect(DEMO).query(query)}
     chosen = demo.predict("ex:MarieCurie", "ex:nationality", candidates=["Japan", "Poland"])
     assert [row.object for row in chosen] == [ex("Poland"), ex("Japan")]
