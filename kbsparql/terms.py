@@ -54,6 +54,16 @@ LABEL_PREDICATES = (
 )
 """In order of preference."""
 
+STATEMENT_CLASS, RUN_CLASS = _OUR_CLASSES = NamedNode(RDF + "Statement"), NamedNode(PROV + "Activity")
+POSITIONS = tuple(NamedNode(RDF + name) for name in ("subject", "predicate", "object"))
+CONFIDENCE = NamedNode(KB + "confidence")
+EVIDENCE = NamedNode(KB + "evidence")
+GENERATED_BY = NamedNode(PROV + "wasGeneratedBy")
+ENDED_AT = NamedNode(PROV + "endedAtTime")
+MIN_CONFIDENCE = NamedNode(KB + "minConfidence")
+READ_GRAPH = NamedNode(KB + "readGraph")
+_OUR_PROPERTIES = {*POSITIONS, CONFIDENCE, EVIDENCE, GENERATED_BY, ENDED_AT, MIN_CONFIDENCE, READ_GRAPH}
+
 
 def is_ours(term: object) -> bool:
     """Whether this is a run or a statement that kbsparql wrote."""
@@ -62,7 +72,9 @@ def is_ours(term: object) -> bool:
 
 def is_our_output(quad: Quad) -> bool:
     """Whether kbsparql wrote this, and not a user who says something about our statements."""
-    return is_ours(quad.subject) and quad.predicate.value.startswith((KB, RDF, PROV))
+    if not is_ours(quad.subject):
+        return False
+    return quad.object in _OUR_CLASSES if quad.predicate.value == TYPE else quad.predicate in _OUR_PROPERTIES
 
 
 def is_axiom(predicate: str) -> bool:

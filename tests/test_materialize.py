@@ -164,3 +164,51 @@ def test_links_about_blank_nodes_are_left_out_and_counted(films, tmp_path):
     run = kbsparql.connect(path).materialize()
     assert run.about_blank_nodes == 1
     assert run.statements and all(statement.subject.value.startswith(EX) for statement in run.statements)
+
+
+def test_a_run_on_other_data_leaves_earlier_statements(store, demo):
+    first = kbsparql.connect(store, demo).materialize()
+    other = store_of([("Atlantis", "borders", "Lemuria")])
+    second = kbsparql.connect(other, demo).materialize(into=store)
+    assert second.replaced == 0 and len(confidences(store)) == len(first.statements) + len(second.statements)
+
+
+def test_a_run_on_one_graph_leaves_the_statements_of_another(demo):
+    store = ox.Store()
+    for graph, files in ("a", [DEMO]), ("b", [DEMO, DEMO_LEFT_OUT]):
+        for path in files:
+            store.load(path=path, to_graph=ex(graph))
+    first = kbsparql.connect(store, demo, graphs=ex("a")).materialize()
+    second = kbsparql.connect(store, demo, graphs=ex("b")).materialize()
+    assert len(confidences(store)) == len({s[:3] for s in first.statements + second.statements}) > 20
+    assert kbsparql.connect(store, demo, graphs=ex("a")).materialize().replaced == len(first.statements)
+    assert len(kbsparql.connect(store, demo).materialize().statements) == len(confidences(store)) < 5
+
+
+def test_what_a_curator_added_to_a_statement_outlasts_it(demo):
+    store = loaded(DEMO)
+    kb = kbsparql.connect(store, demo)
+    run = kb.materialize()
+    statement = next(store.quads_for_pattern(None, CONFIDENCE, None)).subject
+    notes = [
+        ox.Quad(statement, ox.NamedNode(predicate), ex("Rejected"), run.iri)
+        for predicate in (kbsparql.terms.TYPE, kbsparql.terms.PROV + "wasInvalidatedBy", EX + "note")
+    ]
+    store.extend(notes)
+    assert kb.materialize().replaced == len(run.statements)
+    assert all(note in store for note in notes)
+
+
+@pytest.mark.parametrize(("name", "comment"), [("out.trig", "# checked"), ("out.rdf", "<!-- checked -->")])
+def test_our_file_with_a_comment_is_not_overwritten(demo, tmp_path, name, comment):
+    target, kb = tmp_path / name, kbsparql.connect(DEMO, demo)
+    kb.materialize(into=target)
+    target.write_text(target.read_text() + comment)
+    with pytest.raises(kbsparql.WriteError, match="not overwritten"):
+        kb.materialize(into=target)
+    assert target.read_text().endswith(comment)
+
+
+def test_a_failed_run_creates_no_store(cli, films_file, tmp_path):
+    outcome = cli("materialize", FILMS, "--model", films_file, "--into", tmp_path, "--predicate", "nope")
+    assert outcome.fails_with("nope") and not any(tmp_path.iterdir())

@@ -90,10 +90,11 @@ class Connection(Model):
         with nullcontext() if dry_run else self._source.target(into) as target:
             state = self._state()
             with Workers(self._jobs) as workers:
-                run = runs.new_run(missing_links(state, chosen, min_confidence, workers), min_confidence)
+                found = missing_links(state, chosen, min_confidence, workers)
+            run = runs.new_run(found, self._source.graphs, min_confidence)
             if left_out := run.about_blank_nodes:
                 log.warning(f"{left_out:,} confident link(s) were left out, since they involve blank nodes.")
-            return runs.write(run, target) if target else run
+            return runs.write(run, target, state.names.has_entity) if target else run
 
 
 def connect(

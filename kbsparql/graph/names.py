@@ -56,6 +56,9 @@ class Names:
             raise self._unknown(given, "entity")
         return number
 
+    def has_entity(self, given: TermLike) -> bool:
+        return self.find(given, "entity") != NOBODY
+
     def predicate(self, given: TermLike) -> int:
         """The number of a predicate that links entities. Raises UnknownTermError."""
         number = self.find(given, "predicate")

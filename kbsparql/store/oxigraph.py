@@ -84,25 +84,28 @@ class OxigraphFolder:
     def version(self) -> Hashable:
         return frozenset(map(text.file_version, self.path.iterdir()))
 
-    @contextmanager
-    def locked(self) -> Iterator["OxigraphFolder"]:
-        """Open for writing while the block lasts. An empty folder becomes a store."""
-        if any(self.path.iterdir()):
-            self.check()
+    def _open_writer(self) -> pyoxigraph.Store:
         try:
-            self._writer = pyoxigraph.Store(str(self.path))
+            self._writer = pyoxigraph.Store(str(self.path)) if self._writer is None else self._writer
         except (OSError, RuntimeError) as error:
             cause = (
                 "it is open for writing elsewhere. Close it there first." if "LOCK" in str(error) else error
             )
             raise WriteError(f"Cannot write to the Oxigraph store {self.path}: {cause}") from error
+        return self._writer
+
+    @contextmanager
+    def locked(self) -> Iterator["OxigraphFolder"]:
+        """Open for writing while the block lasts. An empty folder becomes a store once it is used."""
+        if any(self.path.iterdir()):
+            self.check()._open_writer()
         try:
             yield self
         finally:
             self._writer = None  # there is no close(): the lock goes with the last reference
 
     def our_quads(self) -> list[Quad]:
-        return OxigraphStore(self.engine(), self.name).our_quads()
+        return OxigraphStore(self._open_writer(), self.name).our_quads()
 
     def change(self, remove: Sequence[Quad], add: Sequence[Quad]) -> None:
-        OxigraphStore(self.engine(), self.name).change(remove, add)
+        OxigraphStore(self._open_writer(), self.name).change(remove, add)

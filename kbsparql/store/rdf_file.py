@@ -29,6 +29,7 @@ FORMATS = {
     "json": RdfFormat.JSON_LD,
 }
 OUR_PREFIXES = {name: terms.WELL_KNOWN_PREFIXES[name] for name in ("kb", "rdf", "prov", "xsd")}
+_IRI_OR_STRING = re.compile(r'<[^<>\s]*>|"[^"]*"')
 
 
 class _CheckedXml:
@@ -117,9 +118,16 @@ class RdfFile:
             quads = list(self._parse())
         except SourceError as error:
             raise WriteError(refusal) from error
-        if not quads or not all(map(terms.is_our_output, quads)):
+        if not quads or not all(map(terms.is_our_output, quads)) or self._has_comments():
             raise WriteError(refusal)
         return quads
+
+    def _has_comments(self) -> bool:
+        """Parsers drop them, so a rewrite would too."""
+        with text.reading(self.path) as file:
+            if self._format == RdfFormat.RDF_XML:
+                return any("<!--" in line for line in file)
+            return any("#" in _IRI_OR_STRING.sub("", line) for line in file)
 
     def change(self, remove: Sequence[Quad], add: Sequence[Quad]) -> None:
         removed = set(remove)

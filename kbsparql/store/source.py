@@ -46,6 +46,11 @@ class Source:
     def name(self) -> str:
         return ", ".join(store.name for store in self._stores)
 
+    @property
+    def graphs(self) -> frozenset[str]:
+        """The graphs that the facts are narrowed to, if any."""
+        return frozenset(graph.value if isinstance(graph, NamedNode) else "default" for graph in self._graphs)
+
     def target(self, into: object) -> AbstractContextManager[Target | None]:
         """Where predictions go: `into`, else the source itself if that is a single store."""
         if into is None and (len(self._stores) > 1 or isinstance(self._stores[0], RdfFile | TableFile)):
