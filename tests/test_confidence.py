@@ -7,20 +7,25 @@ from graphs import ex, nodes, store_of
 import kbsparql
 
 
-def world(seed):
-    """Friendship is always mutual. A person has their town's language seven times in ten."""
+def world(seed, mutual):
+    """Some predicates are always mutual. A person has their town's language seven times in ten."""
     random, people = np.random.default_rng(seed), 1500
     town = random.integers(60, size=people)
     language = np.where(random.random(people) < 0.7, town % 12, random.integers(12, size=people))
-    friends = {tuple(pair) for pair in random.integers(people, size=(1500, 2)).tolist() if pair[0] != pair[1]}
-    triples = {(f"p{a}", "friend", f"p{b}") for pair in friends for a, b in (pair, pair[::-1])}
+    triples = {
+        (f"p{a}", predicate, f"p{b}")
+        for predicate in mutual
+        for pair in random.integers(people, size=(1500, 2)).tolist()
+        for a, b in (pair, pair[::-1])
+        if a != b
+    }
     triples |= {(f"p{i}", "livesIn", f"t{town[i]}") for i in range(people)}
     triples |= {(f"p{i}", "speaks", f"l{language[i]}") for i in range(people)}
     return sorted(triples)
 
 
-def trial(share, **options):
-    triples = world(0)
+def trial(share, mutual=("friend",), **options):
+    triples = world(0, mutual)
     is_hidden = np.random.default_rng(1).random(len(triples)) < share
     store = store_of(triple for triple, hidden in zip(triples, is_hidden, strict=True) if not hidden)
     model = kbsparql.train(store, effort="quick", **options)
@@ -28,9 +33,12 @@ def trial(share, **options):
     return model, run.statements, set(nodes(triples))
 
 
-@pytest.mark.parametrize("share", [0.03, 0.1, 0.25])
-def test_confidences_hold_without_being_told_how_much_is_missing(share):
-    model, statements, truth = trial(share)
+@pytest.mark.parametrize(
+    ("share", "mutual"),
+    [(0.03, ["friend"]), (0.1, ["friend"]), (0.25, ["friend"]), (0.25, ["friend", "neighbour"])],
+)
+def test_confidences_hold_without_being_told_how_much_is_missing(share, mutual):
+    model, statements, truth = trial(share, mutual)
     assert model.info().predicates[0].missing_share == pytest.approx(share, rel=0.35)
     for predicate, least_found in ("friend", 1500 * share), ("speaks", 500 * share):
         own = [statement for statement in statements if statement.predicate == ex(predicate)]

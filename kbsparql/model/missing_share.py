@@ -17,6 +17,7 @@ from kbsparql.model.sample import Sample
 _SIGMAS_TO_CHOOSE = 3.0  # the lowest of many noisy bounds is too low, unless noise counts heavily
 _SIGMAS_TO_GROW = 0.7
 _SIGMAS_TO_DIFFER = 2.0
+_SIGMAS_TO_CONFIRM = 3.0  # at 2, one pair of equal shares in twenty would fail to agree
 _LEAST_HELD_OUT = 10
 _LEAST_COVERAGE = 0.3
 _BROAD_COVERAGE = 0.6
@@ -83,15 +84,12 @@ def _graph_odds(bins: Sequence[_Bin]) -> float:
     with_gaps.sort(key=lambda b: b.odds)
     say = np.cumsum([b.held * b.coverage**2 for b in with_gaps])
     anchor = with_gaps[np.searchsorted(say, _ANCHOR_QUANTILE * say[-1])]
-    agreeing = [
-        b
-        for b in with_gaps
-        if abs(b.odds - anchor.odds) <= _SIGMAS_TO_DIFFER * np.hypot(b.error, anchor.error)
-    ]
+    sigmas = [abs(b.odds - anchor.odds) / np.hypot(b.error, anchor.error) for b in with_gaps]
+    agreeing = [b for b, apart in zip(with_gaps, sigmas, strict=True) if apart <= _SIGMAS_TO_DIFFER]
     odds = sum(b.unstated for b in agreeing) / sum(b.stated for b in agreeing)
     # The exceptions of a weak rule look like gaps, so the estimate needs more than one sign.
     is_broad = max(b.coverage for b in agreeing) >= _BROAD_COVERAGE
-    if len(agreeing) > 1:
+    if sum(apart <= _SIGMAS_TO_CONFIRM for apart in sigmas) > 1:
         return odds if is_broad or not some_complete else min(odds, guess)
     return odds if is_broad and odds <= _MOST_UNCONFIRMED_ODDS else min(odds, guess)
 
