@@ -15,7 +15,7 @@ from kbsparql.errors import (
 )
 
 if TYPE_CHECKING:
-    from kbsparql.api import Connection, Model, Prediction, Run, connect, load, train
+    from kbsparql.api import Connection, Model, Prediction, Rule, Run, Statement, connect, load, train
 
 __all__ = [
     "Connection",
@@ -24,8 +24,10 @@ __all__ = [
     "ModelFileError",
     "Prediction",
     "QueryError",
+    "Rule",
     "Run",
     "SourceError",
+    "Statement",
     "TooLittleDataError",
     "UnknownTermError",
     "UsageError",

@@ -1,6 +1,7 @@
 """Choices and defaults that the command line and Python share. Cheap to import."""
 
 from dataclasses import dataclass
+from numbers import Integral, Real
 
 from kbsparql.errors import UsageError
 
@@ -29,17 +30,20 @@ class TrainingOptions:
             )
         if self.effort not in EFFORT_NAMES:
             raise UsageError(f"The effort must be one of {', '.join(EFFORT_NAMES)}, not {self.effort!r}.")
-        if self.seed < 0:
-            raise UsageError(f"The seed must be 0 or more, not {self.seed}.")
-        if self.missing_share is not None and not 0 < self.missing_share < 1:
-            raise UsageError(f"The missing share must be above 0 and below 1, not {self.missing_share}.")
+        check_whole("seed", self.seed, 0)
+        share = self.missing_share
+        if share is not None and not (isinstance(share, Real) and 0 < share < 1):
+            raise UsageError(f"The missing share must be above 0 and below 1, not {share!r}.")
+        # NumPy's numbers could not be saved as JSON.
+        object.__setattr__(self, "seed", int(self.seed))
+        object.__setattr__(self, "missing_share", share and float(share))
 
 
 def check_confidence(value: float) -> None:
-    if not 0 <= value <= 1:
-        raise UsageError(f"A confidence is between 0 and 1, so {value} cannot be the minimum.")
+    if not (isinstance(value, Real) and 0 <= value <= 1):
+        raise UsageError(f"A confidence is between 0 and 1, so {value!r} cannot be the minimum.")
 
 
-def check_top(value: int) -> None:
-    if value < 1:
-        raise UsageError(f"top must be at least 1, not {value}.")
+def check_whole(name: str, value: int, least: int = 1) -> None:
+    if not (isinstance(value, Integral) and value >= least):
+        raise UsageError(f"{name} must be a whole number of at least {least}, not {value!r}.")

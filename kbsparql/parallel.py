@@ -11,7 +11,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
-from kbsparql.errors import UsageError
+from kbsparql.options import check_whole
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -60,8 +60,8 @@ class Workers:
     """A pool of threads. Leaving the `with` block stops what is still running."""
 
     def __init__(self, jobs: int | None = None) -> None:
-        if jobs is not None and jobs < 1:
-            raise UsageError(f"The number of jobs must be at least 1, not {jobs}.")
+        if jobs is not None:
+            check_whole("jobs", jobs)
         self._stopped = threading.Event()
         self._pool = ThreadPoolExecutor(
             jobs or _usable_cores(), initializer=setattr, initargs=(_worker, "stopped", self._stopped)

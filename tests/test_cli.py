@@ -79,7 +79,9 @@ def test_plain_ids_are_shown_and_accepted_as_typed(cli, tmp_path):
     for source in [], ["--source", table]:
         found = cli("predict", model, "--subject", "dern /ü", *source, "--format", "json").records()
         assert found[0]["object"] == "jurassicPark /ü"
-    assert "<played /ü>/<characterIn /ü>" in cli("rules", model).out
+    path, rules = "id:played%20%2F%C3%BC/id:characterIn%20%2F%C3%BC", cli("rules", model).out
+    assert path in rules and f"PREFIX id: <{EX}>" in rules
+    assert cli("query", table, "--base", EX, "--query", f"ASK {{ ?s {path} ?o }}").out == "true\n"
 
 
 def test_users_text_stays_text(cli, tmp_path):
@@ -163,3 +165,39 @@ def test_a_closed_pipe_is_no_error(films_file):
     ) as process:
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_score_reads_what_predict_wrote(cli, films_file, tmp_path):
+    written = cli("predict", films_file, "--predicate", "ex:starredIn", "--format", "csv").out
+    (tmp_path / "rows.csv").write_text(written)
+    assert cli("score", films_file, tmp_path / "rows.csv", "--format", "csv").out == written
+    assert cli("train", tmp_path / "rows.csv", "--output", tmp_path / "m").fails_with("4 column")
+
+
+def test_csv_has_its_header_without_rows(cli, films_file):
+    outcome = cli("predict", films_file, "--subject", "ex:ford", "--min-confidence", 1, "--format", "csv")
+    assert outcome.out == "subject,predicate,object,confidence\r\n"
+
+
+def test_a_querys_names_and_values_are_printed_as_they_are(cli):
+    def run(query, format):
+        return cli("query", FILMS, "--query", query, "--format", format)
+
+    table = run(f'SELECT (1 AS ?my_var) ("<{EX}x>" AS ?path) {{}}', "table").out
+    assert table.split() == ["my_var", "path", "1", f"<{EX}x>"]
+    values = run(r'SELECT (true AS ?a) (12345678901234567.89 AS ?b) (0.1 AS ?c) ("\u009B" AS ?d) {}', "json")
+    assert values.records() == [{"a": True, "b": "12345678901234567.89", "c": 0.1, "d": "\x9b"}]
+    assert values.out.isascii()
+    assert run(r'CONSTRUCT { <a:a> <a:b> "\u202E" } {}', "table").out == '<a:a> <a:b> "\\u202e" .\n'
+
+
+def test_a_model_is_not_needed_to_read_predictions(cli, films_file, tmp_path):
+    target, query = tmp_path / "out.trig", "ASK { GRAPH ?run { ?statement rdf:subject ex:dern } }"
+    cli("materialize", FILMS, "--model", films_file, "--into", target)
+    assert cli("query", target, "--model", films_file, "--query", query).out == "true\n"
+
+
+def test_a_source_that_shares_only_rdf_type_does_not_fit(cli, demo_file, tmp_path):
+    (tmp_path / "other.ttl").write_text("<a:a> a <a:C> ; <a:p> <a:b> .")
+    outcome = cli("predict", demo_file, "--source", tmp_path / "other.ttl", "--subject", "a:a")
+    assert outcome.fails_with("does not fit")

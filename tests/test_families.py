@@ -1,5 +1,7 @@
 """For each family, a graph in which it alone carries the signal."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from graphs import RDF_TYPE, SUBCLASS, ex, nodes, store_of
@@ -41,14 +43,16 @@ def neighbour_graph(random, mark):
 
 
 def type_graph(random):
-    """The mark is a superclass: each neighbour has a class of its own."""
-    return neighbour_graph(
-        random,
-        lambda w, marked: [
-            (w, RDF_TYPE, f"class_{w}"),
-            (f"class_{w}", SUBCLASS, "Good" if marked else "Bad"),
-        ],
-    )
+    """The mark is a superclass, above three classes of the neighbour's own.
+
+    Latent factors pick up a mark that is only a few links away.
+    """
+
+    def mark(w, marked):
+        classes = [f"class{depth}_{w}" for depth in range(3)] + ["Good" if marked else "Bad"]
+        return [(w, RDF_TYPE, classes[0]), *((sub, SUBCLASS, sup) for sub, sup in pairwise(classes))]
+
+    return neighbour_graph(random, mark)
 
 
 def relation_graph(random):

@@ -177,3 +177,30 @@ def test_degenerate_graphs_work_throughout(triples, tmp_path):
     assert all(0 <= row.confidence < 0.8 for row in kb.predict(first[0]) + kb.predict(predicate=first[1]))
     assert 0 <= kb.explain(*first).confidence <= 1 and 0 < kb.evaluate([first]).overall.mrr <= 1
     assert all(0 <= rule.f1 <= 1 for rule in kb.rules()) and kb.info().links == len(triples)
+
+
+def test_a_file_to_score_may_have_labels_but_no_blank_nodes(tmp_path):
+    graph, triples = tmp_path / "films.ttl", tmp_path / "triples.ttl"
+    graph.write_text(FILMS.read_text().replace("ex:dern", "_:dern"))
+    model = kbsparql.train(graph, "ex:starredIn", "quick")
+    triples.write_text(f'<{EX}ford> <{EX}starredIn> <{EX}jaws> ; <{EX}name> "Ford" .')
+    assert model.score(triples) == model.score([("ex:ford", "ex:starredIn", "ex:jaws")])
+    triples.write_text(f"_:other <{EX}starredIn> <{EX}jaws> .")
+    with pytest.raises(kbsparql.UnknownTermError, match="blank node"):
+        model.score(triples)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda model: model.predict("ex:ford", top=None),
+        lambda model: model.predict("ex:ford", top=2.5),
+        lambda model: model.predict("ex:ford", min_confidence="0.5"),
+        lambda model: model.score([{"subject": 1, "predicate": 2, "object": 3}]),
+        lambda _: kbsparql.train(FILMS, seed=None),
+        lambda _: kbsparql.train(FILMS, jobs="2"),
+    ],
+)
+def test_an_argument_of_the_wrong_type_is_a_usage_error(films, call):
+    with pytest.raises(kbsparql.UsageError):
+        call(films)

@@ -117,6 +117,8 @@ def test_quoted_triples_are_no_links(tmp_path):
         ("a.tsv", '\ufeffhead\trelation\ttail\r\n\r\n"007"\tis a\tNA\t\r\n\t\t\r\n1e5\tis a\tx/ü'),
         ("a.csv", 'subject,predicate,object\n007,"is a",NA\n1e5, is a, x/ü\n'),
         ("a.CSV", "My export;;\n\nSubject;Predicate;Object\n007;is a;NA\n1e5;is a;x/ü\n"),
+        ("a.csv", "Source,Target,Type\n007,NA,is a\n1e5,x/ü,is a\n"),
+        ("a.tsv", "relation_id\thead_id\ttail_id\nis a\t007\tNA\nis a\t1e5\tx/ü\n"),
     ],
 )
 def test_table_ids_are_kept_as_typed(tmp_path, name, text):
@@ -158,6 +160,7 @@ DESCRIPTION = '<rdf:Description rdf:about="a:b"><rdf:value>1</rdf:value></rdf:De
         ("a.tsv", "a\tb\tc".encode("utf-16"), ["not UTF-8"]),
         ("a.nt.gz", "<a:a> <a:b> <a:c> .\n", ["Cannot read", "gzip"]),
         ("a.nt.gz", gzip.compress(b"<a:a> <a:b> <a:c> .\n" * 999)[:-12], ["Cannot read", "ended"]),
+        pytest.param("a.csv", "a,b," + "c" * 200_000, ["line 1", "field limit"], id="huge cell"),
         ("a.docx", "", ["does not tell its format"]),
         ("a.ttl", "", ["empty"]),
         ("a.ttl", "# nothing\n@prefix ex: <a:> .\n", ["empty"]),
@@ -193,3 +196,9 @@ def test_what_rdf_forbids_in_an_rdflib_graph_is_named():
     graph = rdflib.Graph().add((rdflib.URIRef(EX + "a b"), rdflib.RDF.type, rdflib.BNode("odd label")))
     with pytest.raises(kbsparql.SourceError, match="a b"):
         facts(graph)
+
+
+def test_a_prefix_that_is_no_iri_does_not_break_queries():
+    graph = rdflib.Graph()
+    graph.bind("relative", "foo/")
+    assert kbsparql.connect(graph).query("ASK {}") is True

@@ -100,3 +100,16 @@ def test_example_queries(demo, path):
     kb = kbsparql.connect(loaded(DEMO), demo)
     kb.materialize()
     assert EXAMPLES[path.name](kb.query(path.read_text()))
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [
+        ("SELECT ?s (COUNT(?o) AS ?n) { ?s ?p ?o }", "not in GROUP BY"),
+        ("SELECT (1 AS ?s) { ?s ?p ?o }", "already bound"),
+        ('SELECT ?s { ?s ?p """two\nlines: here""" , no:thing }', "prefix no: is not declared"),
+    ],
+)
+def test_a_syntax_error_names_its_cause(kb, query, cause):
+    with pytest.raises(kbsparql.QueryError, match=cause):
+        kb.query(query)

@@ -7,7 +7,6 @@ from typing import Any
 
 import pyoxigraph
 
-from kbsparql import terms
 from kbsparql.api.model import Model, PathLike, Terms, learn, listed, load
 from kbsparql.graph.names import Names
 from kbsparql.graph.snapshot import Facts
@@ -45,10 +44,10 @@ class Connection(Model):
         return self._present[1]
 
     @property
-    def names(self) -> Names:
-        if self._present is None and self._weights is None:
-            return Names.of_prefixes(self._source.prefixes, self._source.id_base)
-        return self._present[1].names if self._present else self._state().names
+    def query_names(self) -> Names:
+        """Private to the command line: the prefixes of a query, which need no model."""
+        learned = self._weights.snapshot.prefixes if self._weights else {}
+        return Names.of_prefixes(learned | self._source.prefixes, self._source.id_base)
 
     def query(self, text: str) -> QueryResult:
         """Run SPARQL over the source, with the kb: functions and the source's prefixes.
@@ -62,10 +61,7 @@ class Connection(Model):
         version = self._source.version()
         if self._engine is None or self._engine[0] != version:
             self._engine = version, self._source.engine()
-        learned = self._weights.snapshot.prefixes if self._weights else {}
-        return query(
-            self._engine[1], text, terms.WELL_KNOWN_PREFIXES | learned | self._source.prefixes, self._state
-        )
+        return query(self._engine[1], text, self.query_names.prefixes, self._state)
 
     def materialize(
         self,

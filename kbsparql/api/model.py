@@ -133,7 +133,8 @@ class Model:
         log = logging.getLogger(__name__)
         if unseen := result.overall.unseen:
             log.warning(
-                f"{unseen:,} test triple(s) have a term that the model does not know. They count as misses."
+                f"{unseen:,} test triple(s) have a term that the model does not know, or a predicate that it "
+                "does not predict. They count as misses."
             )
         if result.stated:
             log.warning(

@@ -128,7 +128,7 @@ def predict(
         None if candidates is None else list(filter(None, map(str.strip, _read(candidates).splitlines())))
     )
     found = opened.predict(**pattern, candidates=allowed)
-    reports.records(Printer(opened.names, format), found, "No missing triple matches.")
+    reports.records(Printer(opened.names, format), kbsparql.Prediction, found, "No missing triple matches.")
 
 
 @cli.command()
@@ -142,7 +142,9 @@ def score(triples_file: str, format: str, **model: Any) -> None:
     """Give the confidence of each triple in a file."""
     opened = _open(**model)
     rows = opened.score_rows(triples_file)
-    reports.records(Printer(opened.names, format), rows, f"There are no triples in {triples_file}.")
+    reports.records(
+        Printer(opened.names, format), kbsparql.Prediction, rows, f"There are no triples in {triples_file}."
+    )
 
 
 @cli.command()
@@ -178,7 +180,7 @@ def rules(
     """List the learned property paths, the most useful first."""
     opened = kbsparql.load(model, jobs=jobs)
     found = opened.rules(predicate, top=None if every_rule else top)
-    reports.records(Printer(opened.names, format), found, "The model learned no paths here.")
+    reports.records(Printer(opened.names, format), kbsparql.Rule, found, "The model learned no paths here.")
 
 
 @cli.command()
@@ -220,7 +222,7 @@ def query(
         raise click.UsageError("Give either --query or --query-file.")
     connection = kbsparql.connect(sources, model, **rest)
     result = connection.query(_read(query_file) if query_file else text or "")
-    reports.query_result(Printer(connection.names, format), result)
+    reports.query_result(Printer(connection.query_names, format), result)
 
 
 @cli.command()

@@ -2,10 +2,12 @@
 
 import csv
 import json
+import math
 import re
 import sys
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple
@@ -21,12 +23,20 @@ _PATH_FIELDS = ("path", "evidence")
 _WIDEST_LABEL = 60
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
-_NUMERIC_TYPES = {terms.XSD + name for name in ("double", "float", "decimal", "integer")}
+_BOOLEAN = terms.XSD + "boolean"
+_TRUTH = {"true": True, "1": True, "false": False, "0": False}
+_ROUNDED_TYPES = ("double", "float")
+_NUMERIC_TYPES = (*_ROUNDED_TYPES, "decimal", "integer")
 
 
 def printable(text: str) -> str:
     """One line that cannot steer a terminal."""
     return _CONTROL.sub(lambda found: " " if found[0].isspace() else ascii(found[0])[1:-1], text)
+
+
+def escaped(line: str) -> str:
+    """A line of JSON or N-Triples that means the same, and cannot steer a terminal."""
+    return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", line)
 
 
 def _width(text: str) -> int:
@@ -36,23 +46,24 @@ def _width(text: str) -> int:
 
 
 def _inert(value: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula."""
+    """A spreadsheet would run text that starts like a formula, and a terminal its control characters."""
     risky = (
         isinstance(value, str)
         and value.lstrip().startswith(("=", "+", "-", "@"))
         and not _NUMBER.fullmatch(value)
     )
-    return "'" + value if risky else value
+    value = "'" + value if risky else value
+    return printable(value) if isinstance(value, str) and sys.stdout.isatty() else value
 
 
-def _number(literal: Literal) -> int | float | None:
-    if literal.datatype.value not in _NUMERIC_TYPES or not _NUMBER.fullmatch(literal.value):
-        return None
-    return (
-        int(literal.value)
-        if literal.value.lstrip("+-").isdigit() and "integer" in literal.datatype.value
-        else float(literal.value)
-    )
+def _value(literal: Literal) -> int | float | str:
+    """A number, unless that would lose digits."""
+    kind, text = literal.datatype.value.removeprefix(terms.XSD), literal.value
+    if kind not in _NUMERIC_TYPES or not _NUMBER.fullmatch(text) or not math.isfinite(float(text)):
+        return text
+    if kind == "integer" and text.lstrip("+-").isdigit():
+        return int(text)
+    return float(text) if kind in _ROUNDED_TYPES or Decimal(repr(float(text))) == Decimal(text) else text
 
 
 class Printer:
@@ -66,7 +77,7 @@ class Printer:
         if isinstance(value, NamedNode | BlankNode):
             return self._names.exact(value)
         if isinstance(value, Literal):
-            return value.value if (number := _number(value)) is None else number
+            return _value(value)
         if isinstance(value, Triple):
             value = {"subject": value.subject, "predicate": value.predicate, "object": value.object}
         if hasattr(value, "_asdict"):
@@ -92,7 +103,8 @@ class Printer:
             return "yes" if value else "no"
         return "" if value is None else f"{value:,}" if isinstance(value, int) else printable(str(value))
 
-    def rows(self, fields: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+    def rows(self, fields: Sequence[str], rows: Iterable[Iterable[Any]], *, ours: bool = True) -> None:
+        """ours: the fields are those of kbsparql's results, and not a query's variables."""
         if self.format == "json":
             for row in rows:
                 self.record(dict(zip(fields, row, strict=True)))
@@ -101,18 +113,19 @@ class Printer:
             writer.writerow(fields)
             writer.writerows([_inert(self.exact(value)) for value in row] for row in rows)
         else:
-            self._table(fields, [list(row) for row in rows])
+            self._table(fields, [list(row) for row in rows], ours)
 
     def record(self, fields: Mapping[str, Any]) -> None:
-        print(json.dumps(self.exact(fields), ensure_ascii=False))
+        print(escaped(json.dumps(self.exact(fields), ensure_ascii=False)))
 
-    def _table(self, fields: Sequence[str], rows: list[list[Any]]) -> None:
+    def _table(self, fields: Sequence[str], rows: list[list[Any]], ours: bool) -> None:
         columns = []
         for at, field in enumerate(fields):
             values = [row[at] for row in rows]
-            if field in _PATH_FIELDS:
+            if ours and field in _PATH_FIELDS:
                 values = [self.path(value) if isinstance(value, str) else value for value in values]
-            cells = [field.replace("_at_", "@").replace("_", " "), *map(self.readable, values)]
+            heading = field.replace("_at_", "@").replace("_", " ") if ours else field
+            cells = [heading, *map(self.readable, values)]
             is_number = any(type(value) in (int, float) for value in values)
             width = max(map(_width, cells))
             gaps = [" " * (width - _width(cell)) for cell in cells]
@@ -133,9 +146,11 @@ class Printer:
 
     def solution_value(self, term: Any) -> Any:
         """A query's terms are shown as the query would write them, since it can ask for labels."""
+        if self.format == "json" and isinstance(term, Literal) and term.datatype.value == _BOOLEAN:
+            return _TRUTH.get(term.value, term.value)
         if self.format != "table" or term is None:
             return term
         if isinstance(term, Literal):
-            is_rounded = term.datatype.value in (terms.XSD + "double", terms.XSD + "float")
+            is_rounded = term.datatype.value.removeprefix(terms.XSD) in _ROUNDED_TYPES
             return self.exact(term) if is_rounded else term.value
         return self._names.typeable(term.value) if isinstance(term, NamedNode) else str(term)

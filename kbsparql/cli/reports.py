@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import pyoxigraph
 
-from kbsparql.cli.output import Printer
+import kbsparql
+from kbsparql.cli.output import Printer, escaped
 
 if TYPE_CHECKING:
     from kbsparql.publish.runs import Run
@@ -18,10 +19,11 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def records(out: Printer, rows: list[Any], if_none: str) -> None:
-    if rows:
-        out.rows(rows[0]._fields, rows)
-    else:
+def records(out: Printer, kind: Any, rows: list[Any], if_none: str | None = None) -> None:
+    """Rows of a named tuple. A program that reads CSV expects the header even without rows."""
+    if rows or out.format == "csv":
+        out.rows(kind._fields, rows)
+    if if_none and not rows:
         log.info(if_none)
 
 
@@ -74,17 +76,18 @@ def query_result(out: Printer, result: "QueryResult") -> None:
         print("true" if result else "false")
     elif (variables := getattr(result, "variables", None)) is not None:
         rows: Any = result
-        out.rows([variable.value for variable in variables], (map(out.solution_value, row) for row in rows))
+        values = (map(out.solution_value, row) for row in rows)
+        out.rows([variable.value for variable in variables], values, ours=False)
     elif out.format == "table":
-        sys.stdout.writelines(f"{triple} .\n" for triple in result)
+        sys.stdout.writelines(escaped(f"{triple} .") + "\n" for triple in result)
     else:
         out.rows(("subject", "predicate", "object"), result)
 
 
 def run(out: Printer, done: "Run", as_rows: bool) -> None:
-    if as_rows and done.statements:
-        out.rows(done.statements[0]._fields, done.statements)
-    elif not as_rows and done.written_to is None:
+    if as_rows:
+        records(out, kbsparql.Statement, done.statements)
+    elif done.written_to is None:
         sys.stdout.write(done.trig())
     found = f"{len(done.statements):,} link(s) with a confidence of {done.min_confidence:g} or more"
     if done.written_to is None:

@@ -17,7 +17,7 @@ from kbsparql.graph.evidence import Path
 from kbsparql.graph.term_index import TermIndex, Texts
 from kbsparql.terms import TermLike
 
-_SIMPLE_LOCAL_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_-]*")
+_SIMPLE_LOCAL_NAME = re.compile(r"(?![.-])([A-Za-z0-9_.-]|%[0-9A-F]{2})+(?<!\.)")
 _MOST_TERMS_SEARCHED_FOR_A_HINT = 200_000
 
 
@@ -33,10 +33,8 @@ class Names:
         self._indexes = {"entity": entities, "predicate": predicates, "attribute": attributes}
         self._id_base = id_base
         self.prefixes = terms.WELL_KNOWN_PREFIXES | prefixes
-        if id_base is not None and self.prefixes.get("id") == id_base:
-            del self.prefixes["id"]
         # Property paths are unreadable with full IRIs, so every predicate gets a prefix.
-        spaces = {terms.split_iri(key)[0] for key in predicates.keys if terms.id_of_iri(key, id_base) is None}
+        spaces = {self._split(key)[0] for key in predicates.keys}
         for number, space in enumerate(sorted(spaces - set(self.prefixes.values())), 1):
             self.prefixes.setdefault(f"ns{number}", space)
         self._prefix_of = {space: name for name, space in self.prefixes.items()}
@@ -106,8 +104,6 @@ class Names:
         prefix, colon, local = text.partition(":")
         if colon and prefix in self.prefixes:
             yield self.prefixes[prefix] + re.sub(r"\\(.)", r"\1", local)
-        if colon and prefix == "id" and self._id_base is not None:
-            yield self._id_base + local
         if text == "a":
             yield terms.TYPE
 
@@ -124,6 +120,8 @@ class Names:
     def _unknown(self, given: TermLike, kind: str) -> UnknownTermError:
         if isinstance(given, Literal) or str(given).startswith('"'):
             return UnknownTermError(f"{given} is a literal. kbsparql predicts links between entities.")
+        if isinstance(given, BlankNode):
+            return UnknownTermError("A blank node means nothing outside its own graph. Give it an IRI.")
         message = f"The graph has no {kind} {given}."
         index = self._indexes[kind]
         if len(index) <= _MOST_TERMS_SEARCHED_FOR_A_HINT:
@@ -170,16 +168,21 @@ class Names:
         """A short form that names this very term."""
         return terms.id_of_iri(key, self._id_base) or self._prefixed(key)
 
+    def _split(self, iri: str) -> tuple[str, str]:
+        if self._id_base is not None and terms.id_of_iri(iri, self._id_base):
+            return self._id_base, iri.removeprefix(self._id_base)
+        return terms.split_iri(iri)
+
     def _prefixed(self, iri: str) -> str:
-        space, local = terms.split_iri(iri)
+        space, local = self._split(iri)
         if space in self._prefix_of and _SIMPLE_LOCAL_NAME.fullmatch(local):
             return f"{self._prefix_of[space]}:{local}"
-        return f"<{terms.id_of_iri(iri, self._id_base) or iri}>"
+        return f"<{iri}>"
 
     def property_path(self, path: Path) -> str:
         """SPARQL that needs no prefixes."""
         return "/".join("^" * (step & 1) + str(self.predicate_term(step // 2)) for step in path)
 
     def shortened(self, property_path: str) -> str:
-        """With prefixed names, and plain ids as they were typed."""
+        """The same SPARQL, with prefixed names."""
         return re.sub(r"<([^<>]*)>", lambda found: self._prefixed(found[1]), property_path)

@@ -1,6 +1,7 @@
 """Reading a source into integers."""
 
 import itertools
+import logging
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
@@ -57,6 +58,10 @@ class Snapshot:
         return Names(self.entities, self.predicates, self.attributes, self.prefixes, self.id_base)
 
 
+def _has_own_vocabulary(predicates: Iterable[str]) -> bool:
+    return any(key != terms.TYPE and not terms.is_axiom(key) for key in predicates)
+
+
 class Facts:
     """A source's facts, with terms numbered as they came. A value that is no entity is NOBODY."""
 
@@ -105,9 +110,16 @@ class Facts:
     def snapshot_like(self, other: Snapshot) -> Snapshot:
         """With the predicates and classes of another snapshot, so that its weights apply."""
         snapshot = self._encode(other.predicates, other.attributes, other.classes)
-        if not len(snapshot.links):
+        shared = [other.predicates.keys[number] for number in np.unique(snapshot.links[:, 1]).tolist()]
+        # Unrelated graphs share rdf:type and its like.
+        if not shared or (_has_own_vocabulary(other.predicates.keys) and not _has_own_vocabulary(shared)):
             raise UsageError(
-                f"The model does not fit {self._name}: they share no predicate that links entities."
+                f"The model does not fit {self._name}: they share no predicate that links entities, "
+                "apart from those of RDF and OWL."
+            )
+        if new := set(self._index_of(self._rows[self._rows[:, 2] != NOBODY, 1]).keys) - set(shared):
+            logging.getLogger(__name__).info(
+                f"{len(new):,} predicate(s), such as <{min(new)}>, are not in the model and are ignored."
             )
         return replace(
             snapshot, prefixes=other.prefixes | snapshot.prefixes, id_base=self._id_base or other.id_base

@@ -9,6 +9,8 @@ from pyoxigraph import NamedNode, QuerySolution, Triple, Variable
 
 from kbsparql.errors import QueryError
 
+_NOT_CODE = re.compile(r"""<[^<>\s]*>|#[^\n]*|("{3}|'{3}|"|')(?:\\.|[^\\])*?\1""")
+
 
 class Solutions(list[QuerySolution]):
     """The rows of a SELECT. `row["x"]` is a term, or None where ?x is unbound."""
@@ -33,13 +35,17 @@ def _syntax_error(message: str, text: str, prefixes: dict[str, str]) -> QueryErr
         return QueryError(f"The query is not valid SPARQL: {message}")
     line, column, expected = int(found[1]), int(found[2]), found[3]
     # The parser names the last of its many attempts, which is rarely the cause.
-    code = re.sub(r"""<[^<>\s]*>|"[^"\n]*"|'[^'\n]*'|#.*""", " ", text)
+    code = _NOT_CODE.sub(" ", text)
     declared = {*prefixes, *re.findall(r"(?i)PREFIX\s+([\w.-]*):", code)}
     cause = ""
     if undeclared := [
         name for name in re.findall(r"(?<![\w:.-])([^\W\d_][\w-]*|):", code) if name not in declared
     ]:
         cause = f": the prefix {undeclared[0]}: is not declared"
+    elif "contains a variable that is unbound" in expected:
+        cause = ": SELECT names a variable that is not in GROUP BY"
+    elif "overrides an existing variable" in expected:
+        cause = ": AS names a variable that is already bound"
     elif expected == "expected CONSTRUCT":
         cause = ": expected SELECT, ASK, CONSTRUCT or DESCRIBE"
     return QueryError(f"The query has a syntax error at line {line}, near column {column}{cause}.")

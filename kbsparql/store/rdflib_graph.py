@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import rdflib
-from pyoxigraph import DefaultGraph, Literal, Quad
+from pyoxigraph import DefaultGraph, Literal, NamedNode, Quad
 from rdflib.graph import DATASET_DEFAULT_GRAPH_ID
 
 from kbsparql import terms
@@ -27,6 +27,14 @@ def _from_rdflib(node: rdflib.term.Node) -> Any:
         raise SourceError(f"The rdflib graph holds {node!r}, which RDF does not allow: {error}.") from error
 
 
+def _is_iri(namespace: str) -> bool:
+    """rdflib binds any text to a prefix, and one bad prefix would fail every query."""
+    try:
+        return bool(NamedNode(str(namespace)).value)
+    except ValueError:
+        return False
+
+
 class RdflibGraph:
     """A plain Graph has no named graphs, so predictions go into the graph itself."""
 
@@ -38,7 +46,7 @@ class RdflibGraph:
 
     @property
     def prefixes(self) -> dict[str, str]:
-        return {prefix: str(namespace) for prefix, namespace in self._graph.namespaces()}
+        return {prefix: str(space) for prefix, space in self._graph.namespaces() if _is_iri(space)}
 
     def _rows(self) -> Iterator[tuple[Any, Any]]:
         """Each triple, with its graph's name or None."""

@@ -10,7 +10,7 @@ from kbsparql.core.arrays import Array, ids
 from kbsparql.graph.triples import TripleLike
 from kbsparql.model import shares
 from kbsparql.model.trained import Trained
-from kbsparql.options import check_top
+from kbsparql.options import check_whole
 from kbsparql.tasks import path_evidence
 from kbsparql.terms import Entity
 
@@ -44,7 +44,7 @@ class Explanation:
 
 
 def explain(model: Trained, triple: TripleLike, top: int) -> Explanation:
-    check_top(top)
+    check_whole("top", top)
     subject, predicate, object = model.triple(*triple)
     names, ranker, ends = model.names, model.predictor.ranker, (ids([subject]), ids([object]))
     paths = path_evidence.paths_of(ranker, predicate)

@@ -14,7 +14,7 @@ from kbsparql.graph.triples import TripleLike
 from kbsparql.model import search
 from kbsparql.model.search import Found, Question
 from kbsparql.model.trained import Trained
-from kbsparql.options import check_confidence, check_top
+from kbsparql.options import check_confidence, check_whole
 from kbsparql.parallel import Workers
 from kbsparql.terms import Entity, TermLike
 
@@ -64,7 +64,7 @@ def _allowed(
 
 
 def predict(model: Trained, pattern: Pattern, top: int, least: float) -> list[Prediction]:
-    check_top(top)
+    check_whole("top", top)
     check_confidence(least)
     names, predictor = model.names, model.predictor
     given = sum(term is not None for term in (pattern.subject, pattern.predicate, pattern.object))

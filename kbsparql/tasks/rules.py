@@ -11,7 +11,7 @@ from kbsparql.features.trie import PathTrie
 from kbsparql.graph.evidence import Path, reverse
 from kbsparql.graph.links import LinkGraph
 from kbsparql.model.trained import Trained
-from kbsparql.options import check_top
+from kbsparql.options import check_whole
 from kbsparql.parallel import Workers, random_stream
 from kbsparql.tasks import path_evidence
 from kbsparql.terms import TermLike
@@ -113,7 +113,7 @@ def _rules_of(model: Trained, predicate: int, top: int | None) -> list[Rule]:
 
 def rules(model: Trained, predicate: TermLike | None, top: int | None, workers: Workers) -> list[Rule]:
     """Per predicate, the `top` paths that add most score over all its links."""
-    check_top(1 if top is None else top)
+    check_whole("top", 1 if top is None else top)
     predicates = model.predictor.predicates if predicate is None else [model.predicted(predicate)]
     parts = workers.map(lambda number: _rules_of(model, number, top), predicates, "Measuring rules")
     return [rule for part in parts for rule in part]
