@@ -28,6 +28,13 @@ class Fold:
     links: Array
     families: Families
 
+    def edges(self, graph: LinkGraph, relation: int) -> tuple[Array, Array]:
+        """The sources and answers of the held-out links that are tried."""
+        ends = self.links[self.links[:, 1] == relation // 2][:, [2, 0] if relation & 1 else [0, 2]]
+        # An entity without any other triple would not be in the graph to be found.
+        ends = ends[(graph.profiles.degree[ends] > 1).all(axis=1)]
+        return ids(ends[:, 0]), ids(ends[:, 1])
+
 
 def split(graph: LinkGraph, predicates: Sequence[int], most: int, seed: int) -> list[Array]:
     """Disjoint sets of link rows, each an even share of every predicate.
@@ -45,9 +52,7 @@ def try_out(graph: LinkGraph, folds: Sequence[Fold], relation: int) -> Ballot | 
     """One query for each held-out link of the relation, if it has any."""
     ballots = []
     for fold in folds:
-        ends = fold.links[fold.links[:, 1] == relation // 2][:, [2, 0] if relation & 1 else [0, 2]]
-        # An entity without any other triple would not be in the graph to be found.
-        sources, answers = map(ids, ends[(graph.profiles.degree[ends] > 1).all(axis=1)].T)
+        sources, answers = fold.edges(graph, relation)
         if len(sources):
             queries = Queries(sources, answers, Lists.singles(answers))
             ballots += [ballot for _, ballot in Panel(graph, fold.families, relation).ballots(queries)]

@@ -9,6 +9,7 @@ from kbsparql.features import latent
 from kbsparql.features.settings import EFFORTS
 from kbsparql.graph.links import LinkGraph
 from kbsparql.model import calibration, holdout, sampling, vote
+from kbsparql.model.baseline import frequency_ranks
 from kbsparql.model.families import Families, fit_families
 from kbsparql.model.holdout import Fold
 from kbsparql.model.predictor import Predictor
@@ -23,7 +24,13 @@ _LEAST_SOURCES = 20_000
 _LEAST_SOURCES_PER_PREDICATE = 50
 
 HELD_OUT = np.dtype(
-    [("predicate", np.int32), ("rank", np.float32, 2), ("odds", np.float32, 2), ("confidence", np.float32)]
+    [
+        ("predicate", np.int32),
+        ("rank", np.float32, 2),
+        ("baseline_rank", np.float32, 2),
+        ("odds", np.float32, 2),
+        ("confidence", np.float32),
+    ]
 )
 """How a held-out link fared, asking for its object and for its subject. A rank past the
 shortlist is infinite."""
@@ -33,18 +40,25 @@ class Training:
     """One run of training. Each step has its own random stream, so threads cannot change the result."""
 
     def __init__(
-        self, graph: LinkGraph, predicates: list[int], options: TrainingOptions, workers: Workers
+        self,
+        graph: LinkGraph,
+        predicates: list[int],
+        options: TrainingOptions,
+        workers: Workers,
+        deadline: float | None = None,
     ) -> None:
         self._graph, self._predicates, self._workers = graph, predicates, workers
         self._names, self._effort, self._seed = options.families, EFFORTS[options.effort], options.seed
-        self._missing_share = options.missing_share
+        self._missing_share, self._deadline = options.missing_share, deadline
 
     def run(self) -> tuple[Predictor, Array]:
         """The trained predictor, and a HELD_OUT record for each link that it was tried on."""
         folds, families = self._fit_folds()
         weights, held = self._fit_vote(folds)
         calibrated = self._calibrate(folds, weights, held)
-        return Predictor(Ranker(self._graph, families, weights), calibrated), _records(held, calibrated)
+        return Predictor(Ranker(self._graph, families, weights), calibrated), _records(
+            self._graph, folds, held, calibrated
+        )
 
     def _fit_folds(self) -> tuple[list[Fold], Families]:
         """The folds, and the families of the final model."""
@@ -102,7 +116,9 @@ class Training:
         )
 
 
-def _records(held: dict[int, Array], calibrated: calibration.Calibration) -> Array:
+def _records(
+    graph: LinkGraph, folds: list[Fold], held: dict[int, Array], calibrated: calibration.Calibration
+) -> Array:
     parts = [np.zeros(0, HELD_OUT)]
     for predicate in sorted({relation // 2 for relation in held}):
         both, lead = (
@@ -113,5 +129,9 @@ def _records(held: dict[int, Array], calibrated: calibration.Calibration) -> Arr
         records["predicate"], records["odds"] = predicate, both["odds"]
         records["rank"] = np.where(both["listed"], both["rank"], np.inf)
         records["confidence"] = calibrated.confidence(predicate, held[lead], held[lead ^ 1])
+        for way in 0, 1:
+            relation = 2 * predicate + way
+            ends = map(np.concatenate, zip(*(fold.edges(graph, relation) for fold in folds), strict=True))
+            records["baseline_rank"][:, way] = frequency_ranks(graph, graph, relation, *ends)
         parts.append(records)
     return np.concatenate(parts)

@@ -12,6 +12,7 @@ from kbsparql.errors import UsageError
 from kbsparql.graph.links import LinkGraph
 from kbsparql.graph.triples import TripleLike
 from kbsparql.model.ballot import SHORTLIST, Queries
+from kbsparql.model.baseline import beaten_by, frequency_ranks
 from kbsparql.model.ranker import Ranker
 from kbsparql.model.trained import Trained
 from kbsparql.parallel import Workers, blocks
@@ -55,25 +56,6 @@ def _encode(model: Trained, triples: Iterable[TripleLike]) -> Array:
     )
 
 
-def _beaten_by(rivals: Array, own: Array) -> Array:
-    """1 for a rival that is ahead, and a half for a tie."""
-    return (rivals > own) + 0.5 * (rivals == own)
-
-
-def _frequency_ranks(
-    graph: LinkGraph, truth: LinkGraph, relation: int, sources: Array, answers: Array
-) -> Array:
-    counts = np.bincount(graph.edges(relation)[1], minlength=graph.entity_count)
-    ordered, own = np.sort(counts), counts[answers]
-    ahead = len(counts) - (np.searchsorted(ordered, own) + np.searchsorted(ordered, own, "right")) / 2
-    true = truth.answers(relation, sources)
-    return (
-        1
-        + ahead
-        - np.bincount(true.owners(), _beaten_by(counts[true.entities], own[true.owners()]), len(own))
-    )
-
-
 def _full_rank(ranker: Ranker, relation: int, query: Queries, answer: int, true: Array) -> float:
     """The rank among all entities: the shortlist first, then the others, each by the vote."""
     entities = ids(np.append(np.setdiff1d(np.arange(ranker.graph.entity_count), true), answer))
@@ -82,7 +64,7 @@ def _full_rank(ranker: Ranker, relation: int, query: Queries, answer: int, true:
     )
     side = side[~ballot.listed]
     same_part = side["listed"][:-1] == side["listed"][-1]
-    ahead = np.where(same_part, _beaten_by(side["score"][:-1], side["score"][-1]), side["listed"][:-1])
+    ahead = np.where(same_part, beaten_by(side["score"][:-1], side["score"][-1]), side["listed"][:-1])
     return 1 + float(ahead.sum())
 
 
@@ -101,7 +83,7 @@ def _model_ranks(ranker: Ranker, truth: LinkGraph, relation: int, sources: Array
         query, count = owners[rows], rivals[owners[rows]]
         row_of = np.repeat(np.arange(len(rows)), count)
         against = side["score"][is_rival][ranges((np.cumsum(rivals) - rivals)[query], count)]
-        inside = 1 + np.bincount(row_of, _beaten_by(against, side["score"][rows][row_of]), len(rows))
+        inside = 1 + np.bincount(row_of, beaten_by(against, side["score"][rows][row_of]), len(rows))
         behind = truth.entity_count - truth.answer_counts(relation, asked[query]) - count
         rank = np.where(side["listed"][rows], inside, 1 + count + behind / 2)
         for i in np.flatnonzero((side["listed"][rows] == 0) & (count < _LEAST_RIVALS)):
@@ -150,7 +132,7 @@ def evaluate(
     def rank(task: tuple[int, Array]) -> Array:
         relation, chosen = task
         ends = ids(rows[chosen, 2 * (relation & 1)]), ids(rows[chosen, 2 - 2 * (relation & 1)])
-        both = _model_ranks(ranker, truth, relation, *ends), _frequency_ranks(graph, truth, relation, *ends)
+        both = _model_ranks(ranker, truth, relation, *ends), frequency_ranks(graph, truth, relation, *ends)
         return np.column_stack(both)
 
     ranks = np.full((len(rows), 2, 2), np.inf)
