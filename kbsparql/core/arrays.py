@@ -71,14 +71,24 @@ class Adjacency(NamedTuple):
 
     A group is the edges of one entity and relation. Entity e owns groups first_group[e] up to
     first_group[e + 1], and group g owns targets[first_edge[g]:first_edge[g + 1]].
-    Bit (r mod 64) of signature[e] is set if e has relation r, which saves most searches.
     """
 
     first_group: Array
     relation: Array
     first_edge: Array
     targets: Array
-    signature: Array
+
+
+class Steps(NamedTuple):
+    """The same edges, sorted by relation first, so that a step of a walk needs no search.
+
+    index[r, e // 32] is a uint64. Its bit e mod 32 is set if entity e has relation r, and its
+    upper half counts the groups before those of its 32 entities.
+    """
+
+    index: Array
+    first_edge: Array
+    targets: Array
 
 
 class Trie(NamedTuple):

@@ -45,7 +45,7 @@ def connecting_paths(
     counts = np.empty(2, np.int64)
     costs = np.empty(2, np.int64)
     depths = np.empty(2, np.int64)
-    first_at = np.full(len(graph.signature), -1, np.int32)
+    first_at = np.full(len(graph.first_group), -1, np.int32)
     next_at = np.empty(budget, np.int32)
     seen = np.empty(1 << _TABLE_BITS, np.int64)
     seen_by = np.full(1 << _TABLE_BITS, -1, np.int32)

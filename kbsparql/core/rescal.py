@@ -4,20 +4,7 @@ import numpy as np
 
 from kbsparql.core.arrays import Array, Lists
 from kbsparql.core.jit import vector_kernel
-
-_LEAST = np.float32(-30.0)
-
-
-@vector_kernel
-def _exp(x: np.float32) -> np.float32:
-    """exp(x) for x ≤ 0, to about five digits where it matters. Unlike libm's, this vectorises."""
-    y = max(x, _LEAST) * np.float32(1 / 32)
-    series = np.float32(1 / 24) + y * np.float32(1 / 120)
-    series = np.float32(1 / 2) + y * (np.float32(1 / 6) + y * series)
-    y = np.float32(1) + y * (np.float32(1) + y * series)
-    for _ in range(5):
-        y *= y
-    return y
+from kbsparql.core.linear import exp_below_zero
 
 
 @vector_kernel
@@ -43,10 +30,10 @@ def softmax_slopes(scores: Array, true_scores: Array, answers: Array, rivals: Ar
             row[j] = np.float32(-1e30) if rivals[j] == answers[i] else row[j] + bias[j]
         for j in range(len(row)):
             highest = row[j] if row[j] > highest else highest
-        own = _exp(true_scores[i] - highest)
+        own = exp_below_zero(true_scores[i] - highest)
         total = own
         for j in range(len(row)):
-            row[j] = _exp(row[j] - highest)
+            row[j] = exp_below_zero(row[j] - highest)
             total += row[j]
         for j in range(len(row)):
             row[j] /= total

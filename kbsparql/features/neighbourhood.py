@@ -3,8 +3,9 @@
 from collections.abc import Collection
 
 import numpy as np
-from scipy import sparse, special
+from scipy import sparse
 
+from kbsparql.core import linear
 from kbsparql.core.arrays import Array, ids
 from kbsparql.features import vcrf
 from kbsparql.graph.evidence import Evidence
@@ -92,8 +93,8 @@ class Prior:
         self._readout = np.zeros((len(weights), self.PARTS), np.float32)
         self._readout[types, 0], self._readout[~types, 1] = weights[types], weights[~types]
         self._readout[_frequency_columns(self._profiles, relation), [2, 3, 4]] = use_relations
-        self.parts = self._profiles.matrix @ self._readout
-        self._log_total = special.logsumexp(self.parts[:, 0] + self.parts[:, 1].astype(np.float64))
+        self.parts = np.column_stack([self._profiles.weighed(part) for part in self._readout.T.copy()])
+        self._log_total = linear.log_sum(self.parts[:, 0] + self.parts[:, 1])
         self._log_edges = np.log(max(1, len(graph.edges(relation)[0])))
 
     def parts_without_edges(self, sources: Array, answers: Array) -> Array:

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse, special
 
-from kbsparql.core import path_features
+from kbsparql.core import linear, path_features
 from kbsparql.core.arrays import Array, Lists, Reach, ids, offsets_of
 from kbsparql.features import vcrf
 from kbsparql.features.neighbourhood import Prior
@@ -43,7 +43,7 @@ class PathModel:
         return weights
 
     def prior_scores(self, parts: Array) -> Array:
-        return (parts * self.prior_mix).sum(axis=1, dtype=np.float64)
+        return linear.weigh_rows(parts, np.array(self.prior_mix, np.float64))
 
     def walk(
         self, graph: Evidence, relation: int, sources: Array, hidden: Array, breadth: float

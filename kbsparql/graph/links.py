@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from kbsparql.core import mining, walk
-from kbsparql.core.arrays import Adjacency, Array, Lists, Reach, Trie, ids, offsets_of, ranges
+from kbsparql.core.arrays import Adjacency, Array, Lists, Reach, Steps, Trie, ids, offsets_of, ranges
 from kbsparql.graph.evidence import Path
 from kbsparql.graph.hierarchy import incidence, type_closure
 from kbsparql.graph.profiles import Profiles
@@ -19,6 +19,15 @@ LONGEST_PATH = 6
 _WIDEST_MINED_GROUP = 24
 _WALK_BUFFER = 1 << 19
 _WALKS_PER_BLOCK = 256
+
+
+def _grouped(major: Array, minor: Array, targets: Array) -> tuple[Array, Array, Array, Array]:
+    """Edges in groups of equal keys: each group's two keys and first edge, and the sorted targets."""
+    keys = major.astype(np.int64) << 32 | minor
+    order = np.argsort(keys, kind="stable")
+    first_edge = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    first = order[first_edge]
+    return ids(major[first]), ids(minor[first]), ids(np.append(first_edge, len(keys))), ids(targets[order])
 
 
 @dataclass(frozen=True)
@@ -69,23 +78,25 @@ class LinkGraph:
     @cached_property
     def adjacency(self) -> Adjacency:
         sources, relations, targets = self._directed()
-        keys = sources.astype(np.int64) * self.relation_count + relations
-        order = np.argsort(keys, kind="stable")
-        first_edge = np.flatnonzero(np.diff(keys[order], prepend=-1))
-        owner, relation = sources[order[first_edge]], relations[order[first_edge]]
-        signature = np.zeros(self.entity_count, np.uint64)
-        np.bitwise_or.at(signature, owner, np.uint64(1) << (relation & 63).astype(np.uint64))
-        first_group = offsets_of(np.bincount(owner, minlength=self.entity_count))
-        return Adjacency(
-            first_group, ids(relation), np.append(first_edge, len(keys)), ids(targets[order]), signature
-        )
+        owner, relation, *edges = _grouped(sources, relations, targets)
+        return Adjacency(offsets_of(np.bincount(owner, minlength=self.entity_count)), relation, *edges)
+
+    @cached_property
+    def steps(self) -> Steps:
+        sources, relations, targets = self._directed()
+        relation, owner, *edges = _grouped(relations, sources, targets)
+        index = np.zeros((self.relation_count, self.entity_count // 32 + 1), np.uint64)
+        np.add.at(index, (relation, owner >> 5), np.uint64(1) << (owner & 31).astype(np.uint64))
+        counts = np.bitwise_count(index).ravel()
+        index |= (np.cumsum(counts, dtype=np.uint64) - counts).reshape(index.shape) << np.uint64(32)
+        return Steps(index, *edges)
 
     def answer_counts(self, relation: int, sources: Array) -> Array:
-        return walk.find_edges(self.adjacency, ids(sources), int(relation))[1]
+        return walk.find_edges(self.steps, ids(sources), int(relation))[1]
 
     def answers(self, relation: int, sources: Array) -> Lists:
-        starts, counts = walk.find_edges(self.adjacency, ids(sources), int(relation))
-        return Lists(offsets_of(counts), self.adjacency.targets[ranges(starts, counts)])
+        starts, counts = walk.find_edges(self.steps, ids(sources), int(relation))
+        return Lists(offsets_of(counts), self.steps.targets[ranges(starts, counts)])
 
     def states(self, relation: int, sources: Array, answers: Array) -> Array:
         """Whether each edge is in the graph."""
@@ -130,7 +141,7 @@ class LinkGraph:
                 np.empty(cells + 1, np.int64), np.empty(capacity, np.int32), np.empty(capacity, np.float32)
             )
             count = walk.walk(
-                self.adjacency, trie, sources[done:], int(relation), hidden[done:], float(breadth), out
+                self.steps, trie, sources[done:], int(relation), hidden[done:], float(breadth), out
             )
             if count:
                 yield slice(done, done + count), out

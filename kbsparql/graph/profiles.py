@@ -5,6 +5,7 @@ from enum import IntEnum
 import numpy as np
 from scipy import sparse
 
+from kbsparql.core import linear
 from kbsparql.core.arrays import Array
 
 
@@ -51,6 +52,12 @@ class Profiles:
         self._near_relations = adjacent @ _present(counts)
         self.blocks = column_blocks(types.shape[1], counts.shape[1])
         self.matrix = self._assemble(types, self._near_types, counts, self._near_relations)
+        self._by_column = self.matrix.tocsc()
+
+    def weighed(self, weights: Array) -> Array:
+        """matrix @ weights, for weights that are mostly zero."""
+        matrix = self._by_column
+        return linear.weigh_columns(matrix.indptr, matrix.indices, matrix.data, weights, matrix.shape[0])
 
     def column(self, block: Block, index: int = 0) -> int:
         return int(np.searchsorted(self.blocks, block)) + index

@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
-from kbsparql.core import rescal, shortlist
+from kbsparql.core import linear, rescal, shortlist
 from kbsparql.core.arrays import NOBODY, Array, Lists, ids, offsets_of
 from kbsparql.features.neighbourhood import Prior
 from kbsparql.graph.evidence import Evidence
@@ -89,6 +88,17 @@ class Ballot:
         )
 
 
+def _plausible(log_expected: Array) -> Array:
+    """The entities that hold nearly all of the prior's mass, within bounds on their number."""
+    ordered = np.sort(log_expected)[::-1]
+    mass = np.cumsum(np.exp(ordered - ordered[0]))
+    size = min(np.clip(np.searchsorted(mass, _POOL_MASS * mass[-1]), 4 * SHORTLIST, _POOL), len(mass))
+    least = ordered[size - 1]
+    return np.concatenate([np.flatnonzero(log_expected > least), np.flatnonzero(log_expected == least)])[
+        :size
+    ]
+
+
 class Panel:
     """The families of one relation, set up to answer queries on one graph."""
 
@@ -98,16 +108,14 @@ class Panel:
         weights = families.profile_weights[[relation]].toarray().ravel()
         self.prior = Prior(graph, relation, weights, "relations" in families.names)
         scores = self.paths.prior_scores(self.prior.parts)
-        self._log_total = special.logsumexp(scores)
+        self._log_total = linear.log_sum(scores.astype(np.float32))
         self._prior_scores = scores - self._log_total
         self._prior_mass = np.exp(self._prior_scores)
         # Latent scores are searched only among plausible answers, so a query does not cost more
         # as the graph grows. Without a prior, every entity is as plausible as the next.
         self.expected = self.prior.log_expected(self.prior.parts)
-        likely = special.softmax(self.expected)
-        order = np.argsort(-likely, kind="stable")
-        size = np.clip(np.searchsorted(np.cumsum(likely[order]), _POOL_MASS), 4 * SHORTLIST, _POOL)
-        self._pool = ids(order[:size] if weights.any() or not self._factors.rank else order)
+        has_prior = weights.any() or not self._factors.rank
+        self._pool = ids(_plausible(self.expected) if has_prior else np.arange(graph.entity_count))
 
     def ballots(self, queries: Queries) -> Iterator[tuple[slice, Ballot]]:
         A, R = self._factors.A, self._factors.R

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from kbsparql.core import linear
 from kbsparql.core.arrays import Array, offsets_of
 from kbsparql.features import vcrf
 from kbsparql.model.ballot import COLUMN, COLUMNS, Ballot
@@ -22,7 +23,7 @@ _WEAK_RIVAL_STRIDE = 8
 
 def scores(features: Array, weights: Array) -> Array:
     """features @ weights, with the same bits for a row whatever the batch."""
-    return (features * weights.astype(np.float64)).sum(axis=1)
+    return linear.weigh_rows(features, weights.astype(np.float64))
 
 
 @dataclass(frozen=True)

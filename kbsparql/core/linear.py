@@ -1,0 +1,56 @@
+"""Weighted sums and normalisers. Each gives a row the same bits whatever the batch."""
+
+import numpy as np
+
+from kbsparql.core.arrays import Array
+from kbsparql.core.jit import kernel, vector_kernel
+
+_LEAST = np.float32(-30.0)
+
+
+@vector_kernel
+def exp_below_zero(x: np.float32) -> np.float32:
+    """exp(x) for x ≤ 0, to about five digits where it matters. Unlike libm's, this vectorises."""
+    y = max(x, _LEAST) * np.float32(1 / 32)
+    series = np.float32(1 / 24) + y * np.float32(1 / 120)
+    series = np.float32(1 / 2) + y * (np.float32(1 / 6) + y * series)
+    y = np.float32(1) + y * (np.float32(1) + y * series)
+    for _ in range(5):
+        y *= y
+    return y
+
+
+@vector_kernel
+def log_sum(values: Array) -> float:
+    """log Σ exp(values), for float32 values. It is about -1e30 if there are none above that."""
+    highest = np.float32(-1e30)
+    for i in range(len(values)):
+        highest = values[i] if values[i] > highest else highest
+    total = np.float32(1e-30)
+    for i in range(len(values)):
+        total += exp_below_zero(values[i] - highest)
+    return highest + np.log(np.float64(total))
+
+
+@vector_kernel
+def weigh_rows(rows: Array, weights: Array) -> Array:
+    """rows @ weights, in float64."""
+    out = np.empty(len(rows))
+    for i in range(len(rows)):
+        total = 0.0
+        for j in range(len(weights)):
+            total += np.float64(rows[i, j]) * weights[j]
+        out[i] = total
+    return out
+
+
+@kernel
+def weigh_columns(first_entry: Array, rows: Array, values: Array, weights: Array, height: int) -> Array:
+    """A CSC matrix @ weights. Columns without a weight cost nothing."""
+    out = np.zeros(height, np.float32)
+    for column in range(len(weights)):
+        weight = weights[column]
+        if weight != 0:
+            for at in range(np.uint64(first_entry[column]), np.uint64(first_entry[column + 1])):
+                out[np.uint32(rows[at])] += weight * values[at]
+    return out
