@@ -11,9 +11,11 @@ from scipy import sparse
 from kbsparql.core import mining, walk
 from kbsparql.core.arrays import Adjacency, Array, Lists, Reach, Steps, Trie, ids, offsets_of, ranges
 from kbsparql.graph.evidence import Path
+from kbsparql.graph.given_paths import GivenPaths
 from kbsparql.graph.hierarchy import incidence, type_closure
 from kbsparql.graph.profiles import Profiles
 from kbsparql.parallel import blocks, checkpoint
+from kbsparql.store.property_path import PropertyPath
 
 LONGEST_PATH = 6
 _WIDEST_MINED_GROUP = 24
@@ -47,6 +49,7 @@ class LinkGraph:
     classes: Array
     type_predicate: int
     subclass_predicate: int
+    property_paths: tuple[PropertyPath, ...] = ()
 
     @property
     def relation_count(self) -> int:
@@ -129,7 +132,16 @@ class LinkGraph:
                 int(support[at]),
             )
 
+    @cached_property
+    def given(self) -> GivenPaths:
+        return GivenPaths(self.property_paths, self.links, self.relation_count)
+
     def walk(
+        self, trie: Trie, sources: Array, relation: int, hidden: Array, breadth: float
+    ) -> Iterator[tuple[slice, Reach]]:
+        return self.given.walk(self._walk, trie, sources, relation, hidden, breadth)
+
+    def _walk(
         self, trie: Trie, sources: Array, relation: int, hidden: Array, breadth: float
     ) -> Iterator[tuple[slice, Reach]]:
         sources, hidden = ids(sources), ids(hidden)

@@ -87,11 +87,10 @@ def fit_families(
         prior = neighbourhood.Prior(graph, relation, weights, "relations" in names)
         candidates = [reverse(path) if relation & 1 else path for path in mined[relation // 2]]
         trial = slice(-max(effort.mined_pairs // 3, len(sources) // 6), None)
-        model = paths.untrained(
-            *path_search.select(
-                graph, relation, candidates, sources[trial], answers[trial], affordable(relation // 2)
-            )
+        chosen = path_search.select(
+            graph, relation, candidates, sources[trial], answers[trial], affordable(relation // 2)
         )
+        model = paths.untrained(*graph.given.added_to(*chosen, relation, sources, effort.breadth))
         return sparse.csr_array(weights[None]), paths.fit(
             graph, relation, model, prior, sources, answers, effort.breadth, random
         )
