@@ -88,7 +88,7 @@ class Printer:
 
     def path(self, property_path: str) -> str:
         short = self._names.shortened(property_path)
-        self._prefixes_used.update(re.findall(r"(?:^|[/^])([\w.-]*):", re.sub("<[^<>]*>", "", short)))
+        self._prefixes_used.update(re.findall(r"(?:^|[/^|(])([\w.-]*):", re.sub("<[^<>]*>", "", short)))
         return short
 
     def readable(self, value: Any) -> str:

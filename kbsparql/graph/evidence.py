@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from typing import Protocol
 
 from kbsparql.core.arrays import Array, Lists, Reach, Trie
+from kbsparql.graph.given_paths import GivenPaths
 from kbsparql.graph.profiles import Profiles
 
 Path = tuple[int, ...]
-"""The relations that a walk follows. Predicate p is relation 2p, and its inverse 2p + 1."""
+"""The relations that a walk follows. Predicate p is relation 2p, and its inverse 2p + 1.
+A single step past the relations is one of the `GivenPaths`."""
 
 
 def reverse(path: Path) -> Path:
@@ -44,6 +46,10 @@ class Evidence(Protocol):
 
         Yields consecutive blocks of the sources. A Reach is valid until the next is asked for.
         """
+
+    @property
+    def given(self) -> GivenPaths:
+        """The user's property paths, which `walk` takes like any other."""
 
     @property
     def profiles(self) -> Profiles:

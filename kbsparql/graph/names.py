@@ -5,7 +5,7 @@ import functools
 import heapq
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from urllib.parse import unquote
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple
@@ -15,6 +15,7 @@ from kbsparql.core.arrays import NOBODY
 from kbsparql.errors import UnknownTermError, UsageError
 from kbsparql.graph.evidence import Path
 from kbsparql.graph.term_index import TermIndex, Texts
+from kbsparql.store.property_path import PropertyPath, sparql
 from kbsparql.terms import TermLike
 
 _SIMPLE_LOCAL_NAME = re.compile(r"(?![.-])([A-Za-z0-9_.-]|%[0-9A-F]{2})+(?<!\.)")
@@ -29,9 +30,13 @@ class Names:
         attributes: TermIndex,
         prefixes: dict[str, str],
         id_base: str | None,
+        given: Sequence[PropertyPath] = (),
     ) -> None:
         self._indexes = {"entity": entities, "predicate": predicates, "attribute": attributes}
         self._id_base = id_base
+        self.given_paths: dict[Path, str] = {
+            (2 * number,): sparql(path) for number, path in enumerate(given, len(predicates))
+        }
         self.prefixes = terms.WELL_KNOWN_PREFIXES | prefixes
         # Property paths are unreadable with full IRIs, so every predicate gets a prefix.
         spaces = {self._split(key)[0] for key in predicates.keys}
@@ -180,7 +185,9 @@ class Names:
         return f"<{iri}>"
 
     def property_path(self, path: Path) -> str:
-        """SPARQL that needs no prefixes."""
+        """SPARQL that needs no prefixes. A given path must run from subject to object."""
+        if path in self.given_paths:
+            return self.given_paths[path]
         return "/".join("^" * (step & 1) + str(self.predicate_term(step // 2)) for step in path)
 
     def shortened(self, property_path: str) -> str:

@@ -4,7 +4,7 @@ import itertools
 import logging
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -16,8 +16,10 @@ from kbsparql.core.arrays import NOBODY, Array, distinct_rows, ids
 from kbsparql.errors import TooLittleDataError, UsageError
 from kbsparql.graph.links import LinkGraph
 from kbsparql.graph.names import Names
+from kbsparql.graph.path_binding import bound
 from kbsparql.graph.term_index import TermIndex, Texts
 from kbsparql.parallel import progress
+from kbsparql.store.property_path import PropertyPath
 from kbsparql.store.source import Source
 
 _LABEL_RANK = {NamedNode(iri): rank for rank, iri in enumerate(terms.LABEL_PREDICATES)}
@@ -28,7 +30,7 @@ class Snapshot:
     """A graph with its terms.
 
     predicates link entities, attributes give them literals, and classes are the type columns.
-    links and literals are those of `LinkGraph`.
+    links and literals are those of `LinkGraph`. paths: the user's, bound to these predicates.
     """
 
     links: Array
@@ -39,6 +41,7 @@ class Snapshot:
     classes: TermIndex
     prefixes: dict[str, str]
     id_base: str | None
+    paths: tuple[PropertyPath, ...] = ()
 
     @cached_property
     def graph(self) -> LinkGraph:
@@ -51,11 +54,12 @@ class Snapshot:
             self.entities.find_all(list(self.classes.keys)),
             self.predicates.find(terms.TYPE),
             self.predicates.find(terms.SUBCLASS),
+            self.paths,
         )
 
     @cached_property
     def names(self) -> Names:
-        return Names(self.entities, self.predicates, self.attributes, self.prefixes, self.id_base)
+        return Names(self.entities, self.predicates, self.attributes, self.prefixes, self.id_base, self.paths)
 
 
 def _has_own_vocabulary(predicates: Iterable[str]) -> bool:
@@ -93,22 +97,28 @@ class Facts:
     def _index_of(self, numbers: Array) -> TermIndex:
         return self._index(self._keys[number] for number in np.unique(numbers).tolist())
 
-    def snapshot(self, excluded: Callable[[Names], Collection[str]] = lambda _: ()) -> Snapshot:
-        """Everything but the predicates that `excluded` picks from all of them."""
+    def snapshot(
+        self, excluded: Callable[[Names], Collection[str]] = lambda _: (), paths: Sequence[PropertyPath] = ()
+    ) -> Snapshot:
+        """Everything but the predicates that `excluded` picks from all of them. `paths` are as typed."""
         is_link = self._rows[:, 2] != NOBODY
         schema = [self._index_of(self._rows[rows, 1]) for rows in (is_link, ~is_link)]
         nothing = self._index([])
-        left_out = excluded(Names(nothing, schema[0], schema[1], self._prefixes, self._id_base))
+        names = Names(nothing, schema[0], schema[1], self._prefixes, self._id_base)
+        left_out = excluded(names)
         predicates, attributes = (self._index(set(index.keys) - set(left_out)) for index in schema)
+        given = tuple(dict.fromkeys(bound(path, names, predicates) for path in paths))
         snapshot = self._encode(predicates, attributes, nothing)
         # A class with one instance says nothing about any other entity.
         classes = np.flatnonzero(snapshot.graph.instances.sum(axis=0) > 1)
         return replace(
-            snapshot, classes=self._index(snapshot.entities.keys[entity] for entity in classes.tolist())
+            snapshot,
+            classes=self._index(snapshot.entities.keys[entity] for entity in classes.tolist()),
+            paths=given,
         )
 
     def snapshot_like(self, other: Snapshot) -> Snapshot:
-        """With the predicates and classes of another snapshot, so that its weights apply."""
+        """With the predicates, classes and paths of another snapshot, so that its weights apply."""
         snapshot = self._encode(other.predicates, other.attributes, other.classes)
         shared = [other.predicates.keys[number] for number in np.unique(snapshot.links[:, 1]).tolist()]
         # Unrelated graphs share rdf:type and its like.
@@ -122,7 +132,10 @@ class Facts:
                 f"{len(new):,} predicate(s), such as <{min(new)}>, are not in the model and are ignored."
             )
         return replace(
-            snapshot, prefixes=other.prefixes | snapshot.prefixes, id_base=self._id_base or other.id_base
+            snapshot,
+            prefixes=other.prefixes | snapshot.prefixes,
+            id_base=self._id_base or other.id_base,
+            paths=other.paths,
         )
 
     def _encode(self, predicates: TermIndex, attributes: TermIndex, classes: TermIndex) -> Snapshot:

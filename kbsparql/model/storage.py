@@ -13,6 +13,7 @@ from kbsparql.features.latent import Factors
 from kbsparql.features.neighbourhood import Prior
 from kbsparql.features.paths import PathModel
 from kbsparql.graph.links import LONGEST_PATH, LinkGraph
+from kbsparql.graph.path_binding import restored
 from kbsparql.graph.profiles import column_blocks
 from kbsparql.graph.snapshot import Snapshot
 from kbsparql.graph.term_index import TermIndex, Texts
@@ -62,6 +63,7 @@ def save(model: Trained, path: Path) -> None:
         "breadth": float(families.breadth),
         "prefixes": snapshot.prefixes,
         "id_base": snapshot.id_base,
+        "paths": list(snapshot.names.given_paths.values()),
     }
     container.write(path, fields, arrays)
 
@@ -103,15 +105,27 @@ def _snapshot(fields: dict[str, Any], arrays: _Arrays) -> Snapshot:
     )
     links = arrays.ids("links", [len(entities), len(predicates), len(entities)], None, 3)
     literals = arrays.ids("literals", [len(entities), len(attributes)], None, 2)
+    paths = tuple(restored(text, predicates) for text in fields["paths"])
     return Snapshot(
-        links, literals, entities, predicates, attributes, classes, fields["prefixes"], fields["id_base"]
+        links,
+        literals,
+        entities,
+        predicates,
+        attributes,
+        classes,
+        fields["prefixes"],
+        fields["id_base"],
+        paths,
     )
 
 
 def _path_models(graph: LinkGraph, arrays: _Arrays) -> dict[int, PathModel]:
     relations = arrays.ids("paths.relations", graph.relation_count, None).tolist()
-    steps = arrays.ids("paths.steps", graph.relation_count, None, LONGEST_PATH, least=NOBODY).tolist()
+    step_count = graph.relation_count + 2 * len(graph.property_paths)
+    steps = arrays.ids("paths.steps", step_count, None, LONGEST_PATH, least=NOBODY).tolist()
     paths = [tuple(step for step in row if step != NOBODY) for row in steps]
+    if any(len(path) > 1 and max(path) >= graph.relation_count for path in paths):
+        raise ValueError("paths.steps has a given path inside another")
     offsets = arrays.offsets("paths.offsets", len(relations), len(paths))
     weights = arrays.shaped("paths.weights", np.float32, len(paths), 2)
     mix = arrays.shaped("paths.prior_mix", np.float32, len(relations), Prior.PARTS)

@@ -48,6 +48,8 @@ def witness(
 
     The path must have a contribution, so that a walk from one of the ends gets through.
     """
+    if path in ranker.graph.given:
+        return list(ranker.graph.given.route(path[0], subject, predicate, object))
     routes = (
         _route(ranker, 2 * predicate, subject, object, path),
         _route(ranker, 2 * predicate + 1, object, subject, reverse(path))[::-1],

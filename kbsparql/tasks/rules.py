@@ -93,7 +93,9 @@ def _rules_of(model: Trained, predicate: int, top: int | None) -> list[Rule]:
     rules = []
     for i in np.argsort(-added.sum(axis=0), kind="stable")[:top]:
         path, random = paths[i], random_stream(0, "rules", predicate, i)
-        starts = ids(np.unique(graph.edges(path[0])[0]))
+        starts = (
+            graph.given.starts(path[0]) if path in graph.given else ids(np.unique(graph.edges(path[0])[0]))
+        )
         found, _, all_links = _count(graph, relation, path, subjects, objects, random)
         _, unstated, all_starts = _count(graph, relation, path, starts, np.full_like(starts, NOBODY), random)
         hit = np.count_nonzero(added[:, i])
