@@ -1,5 +1,7 @@
 """Choices and defaults that the command line and Python share. Cheap to import."""
 
+import math
+import time
 from dataclasses import dataclass
 from numbers import Integral, Real
 
@@ -12,6 +14,11 @@ DEFAULT_MIN_CONFIDENCE = 0.8
 DEFAULT_TOP = 10
 DEFAULT_TOP_PATHS = 5
 DEFAULT_TOP_RULES = 20
+
+# The verdicts on a predicate.
+BETTER = "beats the baseline"
+NO_BETTER = "no better than the baseline"
+TOO_FEW = "too few links to tell"
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,15 @@ class TrainingOptions:
         # NumPy's numbers could not be saved as JSON.
         object.__setattr__(self, "seed", int(self.seed))
         object.__setattr__(self, "missing_share", share and float(share))
+
+
+def deadline_after(seconds: float | None) -> float | None:
+    """The `time.monotonic()` at which a time limit that starts now runs out."""
+    if seconds is None:
+        return None
+    if isinstance(seconds, bool) or not (isinstance(seconds, Real) and 0 < seconds < math.inf):
+        raise UsageError(f"The time limit must be a positive number of seconds, not {seconds!r}.")
+    return time.monotonic() + float(seconds)
 
 
 def check_confidence(value: float) -> None:

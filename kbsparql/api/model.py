@@ -3,22 +3,31 @@
 import itertools
 import logging
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from pyoxigraph import NamedNode
 
 from kbsparql.core.arrays import Array
+from kbsparql.errors import UsageError
 from kbsparql.graph.names import Names
 from kbsparql.graph.snapshot import Facts
 from kbsparql.graph.triples import triples_in
 from kbsparql.model import storage, trained
 from kbsparql.model.trained import Trained
-from kbsparql.options import DEFAULT_TOP, DEFAULT_TOP_PATHS, DEFAULT_TOP_RULES, FAMILIES, TrainingOptions
+from kbsparql.options import (
+    DEFAULT_TOP,
+    DEFAULT_TOP_PATHS,
+    DEFAULT_TOP_RULES,
+    FAMILIES,
+    TrainingOptions,
+    deadline_after,
+)
 from kbsparql.parallel import Workers
 from kbsparql.sparql.functions import Functions
 from kbsparql.store.opening import is_path, is_store_object
+from kbsparql.store.property_path import PropertyPath, parse
 from kbsparql.store.source import Source
 from kbsparql.tasks.evaluate import Evaluation, evaluate
 from kbsparql.tasks.explain import Explanation, explain
@@ -143,7 +152,11 @@ class Model:
         return result
 
     def info(self) -> Info:
-        """The model's size and options, and its quality per predicate on held-out links."""
+        """The model's size and options, and its quality per predicate on held-out links.
+
+        >>> {row.verdict for row in films.info().predicates if films.label(row.predicate) == "starred in"}
+        {'beats the baseline'}
+        """
         return info(self._state())
 
     def functions(self) -> dict[NamedNode, Callable[..., Any]]:
@@ -159,13 +172,20 @@ class Model:
 
 
 def learn(
-    facts: Facts, predicates: Terms | None, exclude: Terms, options: TrainingOptions, jobs: int | None
+    facts: Facts,
+    predicates: Terms | None,
+    exclude: Terms,
+    options: TrainingOptions,
+    jobs: int | None,
+    paths: Sequence[PropertyPath] = (),
+    deadline: float | None = None,
 ) -> Trained:
     snapshot = facts.snapshot(
-        lambda names: [key for term in listed(exclude) for key in names.predicate_keys(term)]
+        lambda names: [key for term in listed(exclude) for key in names.predicate_keys(term)], paths
     )
     with Workers(jobs) as workers:
-        return trained.train(snapshot, None if predicates is None else listed(predicates), options, workers)
+        chosen = None if predicates is None else listed(predicates)
+        return trained.train(snapshot, chosen, options, workers, deadline)
 
 
 def train(
@@ -175,8 +195,10 @@ def train(
     seed: int = 0,
     *,
     exclude: Terms = (),
+    paths: str | Iterable[str] = (),
     families: str | Iterable[str] = FAMILIES,
     missing_share: float | None = None,
+    time_limit: float | None = None,
     graphs: Terms = (),
     base: str | None = None,
     jobs: int | None = None,
@@ -185,13 +207,20 @@ def train(
 
     predicates: those to predict, by default all; every predicate remains evidence.
     exclude: predicates that are neither predicted nor evidence.
+    paths: SPARQL property paths to weigh beside the mined ones, such as "ex:bornIn/ex:partOf+".
+    time_limit: wall seconds for the whole call. Efforts up to `effort` are tried while they fit.
     missing_share: the share of true links that the graph lacks, by default estimated from it.
     graphs: read only these graphs. base: where plain ids and relative IRIs go.
     jobs: threads, by default one per core. The model does not depend on it.
     """
+    deadline = deadline_after(time_limit)
     names = families.split(",") if isinstance(families, str) else families
     options = TrainingOptions(tuple(sorted({name.strip() for name in names})), effort, seed, missing_share)
-    return Model(learn(Facts(Source(source, listed(graphs), base)), predicates, exclude, options, jobs), jobs)
+    given = [parse(text) for text in listed(paths)]
+    if given and "paths" not in options.families:
+        raise UsageError("--path needs the paths family. Add `paths` to --families.")
+    facts = Facts(Source(source, listed(graphs), base))
+    return Model(learn(facts, predicates, exclude, options, jobs, given, deadline), jobs)
 
 
 def load(path: PathLike, *, jobs: int | None = None) -> Model:

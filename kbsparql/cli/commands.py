@@ -80,9 +80,15 @@ def cli() -> None:
     "--predicate", "predicates", metavar="P", multiple=True, help="Predict only these. All stay evidence."
 )
 @click.option("--exclude", metavar="P", multiple=True, help="Neither predict these nor use them as evidence.")
+@click.option(
+    "--path", "paths", metavar="PROPERTY_PATH", multiple=True, help="Also weigh this SPARQL property path."
+)
 @click.option("--families", default=",".join(options.FAMILIES), help="The kinds of evidence to use.")
 @click.option(
     "--effort", type=click.Choice(options.EFFORT_NAMES), default="normal", help="Time against accuracy."
+)
+@click.option(
+    "--time-limit", metavar="SECONDS", type=float, help="Return the best model that fits this time."
 )
 @click.option("--seed", type=click.IntRange(min=0), default=0, help="The same seed gives the same model.")
 @click.option(
@@ -96,8 +102,10 @@ def train(sources: tuple[str, ...], output: str, predicates: tuple[str, ...], **
 
     check_replaceable(Path(output).expanduser())
     started = time.monotonic()
-    kbsparql.train(sources, predicates or None, **settings).save(output)
+    model = kbsparql.train(sources, predicates or None, **settings)
+    model.save(output)
     logging.getLogger(__name__).info(f"Wrote {output} in {time.monotonic() - started:.0f} s.")
+    reports.training(Printer(model.names, "table"), model.info(), output)
 
 
 @cli.command()

@@ -1,13 +1,17 @@
 """Printing the results that are more than a list of rows."""
 
 import logging
+import shlex
 import sys
+from collections import Counter
+from contextlib import redirect_stdout
 from typing import TYPE_CHECKING, Any
 
 import pyoxigraph
 
 import kbsparql
 from kbsparql.cli.output import Printer, escaped
+from kbsparql.options import BETTER, NO_BETTER, TOO_FEW
 
 if TYPE_CHECKING:
     from kbsparql.publish.runs import Run
@@ -17,6 +21,9 @@ if TYPE_CHECKING:
     from kbsparql.tasks.info import Info
 
 log = logging.getLogger(__name__)
+
+_REPORTED_PREDICATES = 12
+_REPORTED_FIELDS = ("predicate", "links", "held_out", "held_out_mrr", "baseline_mrr", "verdict")
 
 
 def records(out: Printer, kind: Any, rows: list[Any], if_none: str | None = None) -> None:
@@ -66,9 +73,33 @@ def information(out: Printer, about: "Info") -> None:
         print(f"{about.links:,} links, {about.entities:,} entities, {about.classes:,} classes")
         print(
             f"Families {', '.join(about.families)}; effort {about.effort}; "
-            f"seed {about.seed}; rank {about.rank}\n"
+            f"seed {about.seed}; rank {about.rank}"
         )
+        for path in about.paths:
+            print(f"Given path {out.readable(out.path(path))}")
+        print()
     return out.rows(about.predicates[0]._fields, about.predicates)
+
+
+def training(out: Printer, about: "Info", model_file: str) -> None:
+    """The largest predicates as `info` shows them, and a count of the rest. It is a notice, not data."""
+    by_size = sorted(about.predicates, key=lambda row: -row.links)
+    shown, rest = by_size[:_REPORTED_PREDICATES], by_size[_REPORTED_PREDICATES:]
+    with redirect_stdout(sys.stderr):
+        print()
+        out.rows(_REPORTED_FIELDS, ([getattr(row, field) for field in _REPORTED_FIELDS] for row in shown))
+    if rest:
+        counts = Counter(row.verdict for row in rest)
+        tally = ", ".join(
+            f"{word}: {counts[word]:,}" for word in (BETTER, NO_BETTER, TOO_FEW) if counts[word]
+        )
+        log.info(f"And {len(rest):,} more ({tally}).")
+        log.info(f"`kbsparql info {shlex.quote(model_file)}` lists them all.")
+    if weak := sum(row.verdict != BETTER for row in by_size):
+        log.info(
+            f"Do not rely on {weak:,} of the {len(by_size):,} predicate(s): nothing shows that the model "
+            "does better there than guessing the most frequent answers."
+        )
 
 
 def query_result(out: Printer, result: "QueryResult") -> None:

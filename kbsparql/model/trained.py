@@ -9,6 +9,7 @@ import numpy as np
 from kbsparql.core.arrays import NOBODY, Array
 from kbsparql.errors import TooLittleDataError, UnknownTermError, UsageError
 from kbsparql.features.latent import Factors
+from kbsparql.graph.evidence import reverse
 from kbsparql.graph.names import Names
 from kbsparql.graph.snapshot import Snapshot
 from kbsparql.model.predictor import Predictor
@@ -57,8 +58,13 @@ class Trained:
 
 
 def train(
-    snapshot: Snapshot, predicates: Iterable[TermLike] | None, options: TrainingOptions, workers: Workers
+    snapshot: Snapshot,
+    predicates: Iterable[TermLike] | None,
+    options: TrainingOptions,
+    workers: Workers,
+    deadline: float | None = None,
 ) -> Trained:
+    """deadline: the `time.monotonic()` by which to be done."""
     graph = snapshot.graph
     if len(graph.links) < LEAST_LINKS:
         raise TooLittleDataError(
@@ -73,4 +79,17 @@ def train(
         f"Learning from {len(graph.links):,} links, {graph.entity_count:,} entities "
         f"and {graph.predicate_count:,} predicates."
     )
-    return Trained(snapshot, *Training(graph, numbers, options, workers).run(), options)
+    model = Trained(snapshot, *Training(graph, numbers, options, workers, deadline).run(), options)
+    _notice_idle_paths(model)
+    return model
+
+
+def _notice_idle_paths(model: Trained) -> None:
+    families, names = model.predictor.ranker.families, model.names
+    weighed = {path for part in families.path_models.values() for path in part.paths}
+    for path, text in names.given_paths.items():
+        if weighed.isdisjoint([path, reverse(path)]):
+            logging.getLogger(__name__).warning(
+                f"The path {names.shortened(text)} got no weight for any predicate. It adds nothing to the "
+                f"other evidence, or mostly leads to over {families.breadth:,.0f} entities."
+            )

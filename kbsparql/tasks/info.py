@@ -3,16 +3,18 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
 from pyoxigraph import NamedNode
 
 from kbsparql.model.trained import Trained
 from kbsparql.tasks import path_evidence
+from kbsparql.tasks.verdict import quality
 
 
 class PredicateInfo(NamedTuple):
     """held_out_mrr: None if no link could be held out. An answer behind the shortlist counts as 0.
 
+    baseline_mrr: the same for ranking entities by how often they already stand in that position.
+    verdict: "beats the baseline", "no better than the baseline" or "too few links to tell".
     missing_share: the share of this predicate's true links that the confidences take to be missing.
     """
 
@@ -21,12 +23,14 @@ class PredicateInfo(NamedTuple):
     rules: int
     held_out: int
     held_out_mrr: float | None
+    baseline_mrr: float | None
+    verdict: str
     missing_share: float
 
 
 @dataclass(frozen=True)
 class Info:
-    """predicates: those that the model predicts."""
+    """paths: those given to `train`, with full IRIs. predicates: those that the model predicts."""
 
     links: int
     entities: int
@@ -35,6 +39,7 @@ class Info:
     effort: str
     seed: int
     rank: int
+    paths: list[str]
     predicates: list[PredicateInfo]
 
 
@@ -43,13 +48,13 @@ def info(model: Trained) -> Info:
     graph = ranker.graph
 
     def describe(predicate: int) -> PredicateInfo:
-        ranks = model.held_out["rank"][model.held_out["predicate"] == predicate]
+        held_out = model.held_out[model.held_out["predicate"] == predicate]
         return PredicateInfo(
             model.names.predicate_term(predicate),
             int(graph.link_counts[predicate]),
             len(path_evidence.paths_of(ranker, predicate)),
-            len(ranks),
-            float(np.mean(1 / ranks)) if len(ranks) else None,
+            len(held_out),
+            *quality(held_out),
             float(model.predictor.calibration.missing_share[predicate]),
         )
 
@@ -61,5 +66,6 @@ def info(model: Trained) -> Info:
         options.effort,
         options.seed,
         ranker.families.factors.rank,
+        list(model.names.given_paths.values()),
         [describe(predicate) for predicate in model.predictor.predicates],
     )
