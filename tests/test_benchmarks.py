@@ -6,13 +6,19 @@ import sys
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from scipy import sparse
 
 import kbsparql
-from benchmarks import child, compare, results, threads
+from benchmarks import child, compare, internals, results, threads
 from benchmarks.dataset import SPLITS, Dataset, plain_file, read_plain
+from benchmarks.experiments import countries, one_relation, penalty, relation, whole
+from benchmarks.experiments.__main__ import main as experiments
+from benchmarks.experiments.finding import graphs_under
+from benchmarks.experiments.graph import Graph
 from benchmarks.ranking import TOP, Candidates, filtered_ranks, hits, mrr
 from benchmarks.results import Result
 from benchmarks.systems import anyburl, run_kbsparql
+from kbsparql.features.vcrf import Penalty
 
 
 def write_folder(folder, **splits):
@@ -155,3 +161,103 @@ def test_threads(tiny, monkeypatch):
     assert threads.speed_ups(12, 8, 15) == pytest.approx((1.5, 1.6, 0.9375))
     ((name, *figures),) = table_rows(call(threads.main, tiny, "--effort", "quick"))
     assert name == "tiny" and len(figures) == 6
+
+
+def graph_in(folder, split="test"):
+    (graph,) = graphs_under(folder, split, lambda *why: pytest.fail(str(why)))
+    return graph
+
+
+def test_the_split_chooses_the_test_rows(tiny):
+    on_test, on_valid = graph_in(tiny), graph_in(tiny, "valid")
+    assert on_test.test == on_valid.known == [("e0", "pal", "e1"), ("e2", "pal", "e3")]
+    assert on_valid.test == on_test.known == [("e4", "pal", "e5")]
+
+
+def test_rdf_gets_a_tenth_of_its_links_held_out(tmp_path):
+    lines = [f"_:n{i} <urn:next> _:n{(i + step) % 20} ." for i in range(20) for step in (1, 2)]
+    (tmp_path / "ring.nt").write_text("\n".join([*lines, '_:n0 <urn:name> "a\\tb" .']))
+    graph, other = graph_in(tmp_path), graph_in(tmp_path, "valid")
+    assert (len(graph.train), len(graph.test), len(graph.true), len(graph.literals)) == (36, 4, 40, 1)
+    assert graph == graph_in(tmp_path) and other.true == graph.true and not set(graph.test) & set(other.test)
+    assert graph.learn("quick", families="paths").evaluate(graph.test).overall.unseen == 0
+
+
+def test_corruption_replaces_one_end_with_a_false_one(towns):
+    graph = graph_in(towns)
+    noisy = penalty.corrupted(graph, 0.2, seed=1)
+    changed = [(old, new) for old, new in zip(graph.train, noisy.train, strict=True) if old != new]
+    assert len(changed) == round(0.2 * len(graph.train)) == len(set(noisy.train) - graph.true)
+    assert all(old[1] == new[1] and (old[0] == new[0] or old[2] == new[2]) for old, new in changed)
+    assert graph.true <= noisy.true and penalty.corrupted(graph, 0, seed=1) == graph
+
+
+def test_the_uniform_penalty_keeps_the_total():
+    given = np.array([0, 0, 1]), np.array([1.0, 9.0]), sparse.csr_array(np.eye(3))
+    with internals.uniform_penalty():
+        uniform = Penalty(1, 1).per_feature(*given)
+    voted = Penalty(1, 1).per_feature(*given)
+    assert voted[0] < voted[2] and uniform == pytest.approx([voted.mean()] * 3)
+
+
+def test_predicates_are_ranked_among_the_false_ones():
+    train = [("a", "p", "b"), *(("b", name, "a") for name in "qrst")]
+    graph = Graph("", train, [], [("a", "r", "b"), ("z", "r", "b")])
+    worth = {"p": 9, "q": 5, "r": 3, "s": 3, "t": 1}
+    ranks = relation.predicate_ranks(graph, lambda rows: np.array([worth[row[1]] for row in rows]))
+    assert ranks.tolist() == [2.5, np.inf]
+
+
+def test_average_precision():
+    is_true = np.array([True, False, True, False])
+    assert countries.average_precision(np.array([4, 3, 2, 1]), is_true) == pytest.approx((1 + 2 / 3) / 2)
+    assert countries.average_precision(np.ones(4), is_true) == 0.5
+
+
+def test_adamic_adar_sums_over_common_neighbours():
+    train = [(s, "p", o) for s, o in ("ab", "ba", "bc", "da", "dc", "de", "dd")]
+    found = one_relation.adamic_adar(Dataset.of("", train, [], [("a", "p", "c")]))
+    listed = {e: score for e, score in zip(found.entities[0, 0], found.scores[0, 0], strict=True) if e >= 0}
+    assert listed == pytest.approx({2: 1 / np.log(2) + 1 / np.log(3), 4: 1 / np.log(3)})
+
+
+def test_a_lead_is_judged_by_its_paired_error():
+    ranks = np.array([[1, 2, np.inf], [1, 2, np.inf]])
+    assert whole.paired_lead(ranks, np.array([[2, 2, np.inf], [np.inf, 2, np.inf]])) == pytest.approx(
+        (0.25, 0.25)
+    )
+    assert [whole.verdict(lead, 0.01) for lead in (-0.03, -0.015, 0.03)] == [
+        "WORSE",
+        "within noise",
+        "better",
+    ]
+    assert whole.verdict(*whole.paired_lead(ranks, ranks)) == "within noise"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "shape"),
+    [
+        (["families"], (1, 11)),
+        (["penalty", "--seeds", 1], (4, 6)),
+        (["relation"], (1, 7)),
+        (["one-relation", "--predicate", "pal"], (1, 8)),
+    ],
+)
+def test_experiments_print_their_tables(tiny, arguments, shape):
+    assert np.shape(table_rows(call(experiments, *arguments, tiny, "--effort", "quick"))) == shape
+
+
+def test_countries_are_paired_with_every_region(tmp_path):
+    rows = [(f"land{i}", "in", f"{kind}{i % 3}") for kind in ("region", "area") for i in range(24)]
+    rows += [(f"area{i}", "in", f"region{i}") for i in range(3)]
+    folder = write_folder(tmp_path / "world", test=rows[:2], valid=rows[2:3], train=rows[3:])
+    outcome = call(experiments, "countries", folder, "--effort", "quick", "--seeds", 1)
+    assert table_rows(outcome) == [["world", "2", "3", "1.000"]]
+
+
+def test_whole_says_what_it_skips(tiny, tmp_path):
+    (tmp_path / "broken.ttl").write_text("not Turtle")
+    outcome = call(experiments, "whole", tmp_path, tiny, "--effort", "quick")
+    assert [row[:2] for row in table_rows(outcome)] == [["tiny", "2"]]
+    assert f"- Skipped {tmp_path / 'broken.ttl'}" in outcome.stdout
+    assert call(experiments, "whole", tmp_path).exit_code == 1

@@ -1,0 +1,1 @@
+"""The experiments that the thesis left undone. Each module gives the rows of one table."""
