@@ -82,11 +82,11 @@ class Adjacency(NamedTuple):
 class Steps(NamedTuple):
     """The same edges, sorted by relation first, so that a step of a walk needs no search.
 
-    index[r, e // 32] is a uint64. Its bit e mod 32 is set if entity e has relation r, and its
+    directory[r, e // 32] is a uint64. Its bit e mod 32 is set if entity e has relation r, and its
     upper half counts the groups before those of its 32 entities.
     """
 
-    index: Array
+    directory: Array
     first_edge: Array
     targets: Array
 

@@ -14,30 +14,34 @@ from kbsparql.core.jit import kernel
 def sum_paths(
     reach: Reach, queries: int, rules: Array, weights: Array, entity_count: int
 ) -> tuple[Lists, Array]:
-    """The entities that each query's rules reach, and the summed path score of each."""
+    """The entities that each query's rules reach, and three rows with a column for each:
+    its summed path score, the highest score of one rule, and the number of rules. The last column is zero."""
     nodes = len(weights)
-    capacity = min(reach.offsets[queries * nodes], queries * entity_count)
+    capacity = min(reach.offsets[queries * nodes], queries * entity_count) + 1
     offsets = np.zeros(queries + 1, np.int64)
     entities = np.empty(capacity, np.int32)
-    scores = np.empty(capacity, np.float32)
-    slot = np.empty(entity_count, np.int32)  # a sparse set, as in the walk
+    sums = np.empty((3, capacity), np.float32)
+    totals = np.zeros((entity_count, 4), np.float32)  # an entity's sums share a cache line
     size = 0
     for query in range(queries):
         start = size
         for node in rules:
             cell = query * nodes + node
             flat, graded = weights[node, 0], weights[node, 1]
-            for at in range(reach.offsets[cell], reach.offsets[cell + 1]):
-                entity = reach.entities[at]
+            for at in range(np.uint64(reach.offsets[cell]), np.uint64(reach.offsets[cell + 1])):
+                entity = np.uint32(reach.entities[at])
                 score = flat + graded * np.sqrt(reach.probability[at])
-                place = slot[entity]
-                if start <= place < size and entities[place] == entity:
-                    scores[place] += score
-                else:
-                    slot[entity], entities[size], scores[size] = size, entity, score
-                    size += 1
+                entities[np.uint64(size)] = entity
+                size += totals[entity, 2] == 0
+                totals[entity, 0] += score
+                totals[entity, 1] = max(totals[entity, 1], score)
+                totals[entity, 2] += np.float32(1)
+        for at in range(start, size):
+            for k in range(3):
+                sums[k, at], totals[entities[at], k] = totals[entities[at], k], 0.0
         offsets[query + 1] = size
-    return Lists(offsets, entities[:size]), scores[:size]
+    sums[:, -1] = 0.0
+    return Lists(offsets, entities[:size]), sums
 
 
 @kernel
@@ -86,7 +90,7 @@ def sample_rivals(
     entities = np.empty(queries * (wanted + draws.shape[1] + 2), np.int32)
     bias = np.zeros(len(entities), np.float32)
     taken_by = np.full(len(prior), -1, np.int32)
-    appeal = np.empty(len(scores))
+    appeal = np.empty(len(touched.entities))
     size = 0
     for query in range(queries):
         entities[size] = answers[query]

@@ -101,3 +101,24 @@ def likeness(unit: Array, known: Lists, listed: Lists, most: int) -> Array:
                 out[at, 0] += cosine / used
                 out[at, 1] = cosine if turn == 0 else max(cosine, out[at, 1])
     return out
+
+
+@vector_kernel
+def likeness_of_sources(unit: Array, pointing: Lists, sources: Array, listed: Lists, most: int) -> Array:
+    """For each entity e in list i, the mean and highest cosine of sources[i] to up to `most` others
+    of pointing[e]; 0 if there are none."""
+    out = np.zeros((len(listed.entities), 2), np.float32)
+    for i in range(len(sources)):
+        own = unit[sources[i]]
+        for at in range(listed.offsets[i], listed.offsets[i + 1]):
+            first = pointing.offsets[listed.entities[at]]
+            used, total, highest = 0, np.float32(0), np.float32(-1)
+            for place in range(first, pointing.offsets[listed.entities[at] + 1]):
+                if pointing.entities[place] != sources[i]:
+                    cosine = _dot(own, unit[pointing.entities[place]])
+                    used, total, highest = used + 1, total + cosine, max(highest, cosine)
+                    if used == most:
+                        break
+            if used:
+                out[at, 0], out[at, 1] = total / used, highest
+    return out

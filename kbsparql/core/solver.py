@@ -3,21 +3,21 @@
 import numpy as np
 
 from kbsparql.core.arrays import Array, Examples
-from kbsparql.core.jit import kernel
+from kbsparql.core.jit import kernel, vector_kernel
 
 MARGIN = 1.0
 """The 0-1 loss: every wrong answer is handed this much score."""
 
 
-@kernel
+@vector_kernel
 def _example_loss(examples: Examples, example: int, weights: Array, slope: Array) -> float:
     """log Σ_y exp(L(y, y_i) + w·Ψ(y) - w·Ψ(y_i)). Leaves d loss / d score of each row in `slope`."""
-    first = examples.first_row[example]
+    first, first_entry = examples.first_row[example], examples.first_entry
     rows = examples.first_row[example + 1] - first
-    highest = -np.inf
+    highest = -1e300
     for i in range(rows):
         score = examples.bias[first + i] + (MARGIN if i else 0.0)
-        for entry in range(examples.first_entry[first + i], examples.first_entry[first + i + 1]):
+        for entry in range(np.uint64(first_entry[first + i]), np.uint64(first_entry[first + i + 1])):
             score += weights[np.uint32(examples.columns[entry])] * examples.values[entry]
         slope[i] = score
         highest = max(highest, score)
@@ -32,18 +32,26 @@ def _example_loss(examples: Examples, example: int, weights: Array, slope: Array
 
 
 @kernel
+def losses(examples: Examples, chosen: Array, weights: Array, slope: Array) -> Array:
+    out = np.empty(len(chosen))
+    for i in range(len(chosen)):
+        out[i] = _example_loss(examples, chosen[i], weights, slope)
+    return out
+
+
+@kernel
 def add_gradient(examples: Examples, chosen: Array, weights: Array, gradient: Array, slope: Array) -> float:
     """Add the chosen examples' loss gradient to `gradient`, and return their summed loss.
 
     `slope` is scratch space, as long as the longest example.
     """
-    loss = 0.0
+    loss, first_entry = 0.0, examples.first_entry
     for example in chosen:
         loss += _example_loss(examples, example, weights, slope)
         first = examples.first_row[example]
         for row in range(first, examples.first_row[example + 1]):
             pull = slope[row - first]
-            for entry in range(examples.first_entry[row], examples.first_entry[row + 1]):
+            for entry in range(np.uint64(first_entry[row]), np.uint64(first_entry[row + 1])):
                 gradient[np.uint32(examples.columns[entry])] += pull * examples.values[entry]
     return loss
 

@@ -17,7 +17,7 @@ def _ones(x: np.uint64) -> np.uint64:
 
 @kernel
 def _group_of(word: np.uint64, entity: np.uint64) -> tuple[np.uint64, np.uint64]:
-    """From the entity's word of `Steps.index`: its group, and 1 if it has one."""
+    """From the entity's word of `Steps.directory`: its group, and 1 if it has one."""
     place = entity & np.uint64(31)
     before = word & ((np.uint64(1) << place) - np.uint64(1))
     return (word >> np.uint64(32)) + _ones(before), (word >> place) & np.uint64(1)
@@ -29,7 +29,7 @@ def find_edges(graph: Steps, entities: Array, relation: int) -> tuple[Array, Arr
     starts = np.zeros(len(entities), np.int64)
     counts = np.zeros(len(entities), np.int64)
     for i in range(len(entities)):
-        group, exists = _group_of(graph.index[relation, entities[i] >> 5], np.uint64(entities[i]))
+        group, exists = _group_of(graph.directory[relation, entities[i] >> 5], np.uint64(entities[i]))
         if exists:
             starts[i] = graph.first_edge[group]
             counts[i] = graph.first_edge[group + np.uint64(1)] - starts[i]
@@ -53,10 +53,10 @@ def walk(
     less than 1 / breadth is skipped, so a node holds at most `breadth` entities. A relation
     that the graph lacks leads nowhere. Fills `out` while whole walks fit, and returns how many did.
     """
-    index, first_edge, targets = graph
+    directory, first_edge, targets = graph
     ends, entities, probability = out
     nodes, one = len(trie.parent), np.uint64(1)
-    mass = np.zeros(32 * index.shape[1], np.float32)
+    mass = np.zeros(32 * directory.shape[1], np.float32)
     groups, holders = np.empty(len(mass) + 1, np.uint32), np.empty(len(mass) + 1, np.uint32)
     size = 0
     ends[0] = 0
@@ -74,12 +74,12 @@ def walk(
             parent, relation = trie.parent[node], trie.relation[node]
             # Unsigned indices spare numba's check for negative ones.
             count = np.uint64(0)
-            if relation < len(index):
+            if relation < len(directory):
                 # No branch on whether an entity has the relation, which could not be predicted.
                 for at in range(np.uint64(ends[cell + parent]), np.uint64(ends[cell + parent + 1])):
                     entity = np.uint64(np.uint32(entities[at]))
                     groups[count], exists = _group_of(
-                        index[np.uint32(relation), entity >> np.uint64(5)], entity
+                        directory[np.uint32(relation), entity >> np.uint64(5)], entity
                     )
                     holders[count] = at
                     count += exists

@@ -1,8 +1,10 @@
 """The latent family: RESCAL factors, trained by sampled softmax."""
 
+import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -11,19 +13,22 @@ from kbsparql.core.arrays import Array, ids
 from kbsparql.core.solver import MARGIN
 from kbsparql.features.settings import Effort
 from kbsparql.graph.evidence import Evidence
-from kbsparql.parallel import Workers, blocks, progress, random_stream
+from kbsparql.parallel import Workers, progress, random_stream
+
+PENALTY = 0.04
 
 _BATCH = 256
-_RIVALS = 512
 _BATCHES_PER_ROUND = 8
 _RATE = 0.1
-_CORE_RATE = 0.03
-_DURA = 0.05
+_CORE_RATE = 0.06
 _INIT = 0.05
 _FIRST_SQUARES = 1.0
-_TYPICAL_RIVALS = _RIVALS // 2
+_WARM_UP = 0.2  # under the whole penalty from the start, factors can collapse to zero
+_COOL_DOWN = 0.6
 _BATCHES_PER_EPOCH_TO_SETTLE = 500
 _MOST_EXTRA_EPOCHS = 8
+
+_Batch = tuple[int, Array, Array]  # a relation, some of its edges, and random numbers to draw rivals with
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,13 @@ class Factors:
     def unit(self) -> Array:
         return self.A / np.maximum(np.linalg.norm(self.A, axis=1, keepdims=True), np.float32(1e-12))
 
+    def reduced(self, rank: int) -> "Factors":
+        """The same, within the `rank` directions in which entities differ most."""
+        if rank >= self.rank:
+            return self
+        basis = np.ascontiguousarray(np.linalg.eigh(self.A.T @ self.A)[1][:, -rank:])
+        return Factors(self.A @ basis, basis.T @ self.R @ basis)
+
     @staticmethod
     def none(graph: Evidence) -> "Factors":
         return Factors(
@@ -49,14 +61,14 @@ class Factors:
 
 
 def gradients(
-    A: Array, core: Array, sources: Array, answers: Array, rivals: Array, bias: Array
+    A: Array, core: Array, sources: Array, answers: Array, rivals: Array, bias: Array, penalty: float
 ) -> tuple[Array, Array]:
     """The gradient of one relation's batch: for the sources, answers and rivals stacked, and for its core.
 
     The loss is the softmax loss plus DURA (Zhang et al. 2020):
-    _DURA / 2 · (|a_s|² + |a_o|² + |a_s R|² + |R a_o|²) per edge.
+    penalty / 2 · (|a_s|² + |a_o|² + |a_s R|² + |R a_o|²) per edge.
     """
-    dura = np.float32(_DURA)
+    dura = np.float32(penalty)
     heads, tails, others = A[sources], A[answers], A[rivals]
     queries, back = heads @ core, tails @ core.T
     slopes = queries @ others.T
@@ -70,9 +82,9 @@ def gradients(
 
 
 class Trainer:
-    """Holds factors between calls to `run`, so that training can go on when edges are added."""
+    """Holds factors between calls to `run`, so that training can branch, or go on with more edges."""
 
-    def __init__(self, graph: Evidence, effort: Effort, seed: int) -> None:
+    def __init__(self, graph: Evidence, effort: Effort, seed: int, penalty: float = PENALTY) -> None:
         rank = min(effort.rank, 16 * math.ceil(graph.entity_count / 32))
         random = random_stream(seed, "factors")
         self._A = _INIT * random.standard_normal((graph.entity_count, rank), np.float32)
@@ -83,64 +95,64 @@ class Trainer:
         self._R += np.eye(rank, dtype=np.float32)
         self._A_history = np.full_like(self._A, _FIRST_SQUARES)
         self._R_history = np.full_like(self._R, _FIRST_SQUARES)
-        self._effort, self._seed, self._runs = effort, seed, 0
+        self._effort, self._random, self.penalty = effort, random, penalty
 
-    def run(self, graph: Evidence, workers: Workers, share: float = 1.0) -> Factors:
-        """Train for a share of the effort's epochs, and return a copy of the factors."""
-        self._runs += 1
-        random = random_stream(self._seed, "batches", self._runs)
-        edges = [graph.edges(relation) for relation in range(graph.relation_count)]
-        sorted_answers = [np.sort(answers) for _, answers in edges]
-        per_epoch = sum(math.ceil(len(answers) / _BATCH) for answers in sorted_answers)
-        # A small graph has few batches in an epoch, and needs more epochs to settle.
-        epochs = math.ceil(
-            share
-            * self._effort.epochs
-            * np.clip(_BATCHES_PER_EPOCH_TO_SETTLE / per_epoch, 1, _MOST_EXTRA_EPOCHS)
-        )
-
-        def work(batch: tuple[int, Array, int]) -> tuple[Array, Array, Array]:
-            relation, chosen, stream = batch
-            sources, answers = (side[chosen] for side in edges[relation])
-            rivals, bias = _rivals(
-                graph.entity_count, sorted_answers[relation], np.random.default_rng(stream)
-            )
-            found = gradients(self._A, self._R[relation], sources, answers, rivals, bias)
-            return np.concatenate([sources, answers, rivals]), *found
-
-        with progress("Latent factors", epochs * per_epoch) as bar:
-            for _ in range(epochs):
-                batches = [
-                    (relation, chosen, int(random.integers(1 << 62)))
-                    for relation, (sources, _) in enumerate(edges)
-                    if len(sources)
-                    for chosen in np.array_split(
-                        random.permutation(len(sources)), math.ceil(len(sources) / _BATCH)
-                    )
-                ]
-                batches = [batches[i] for i in random.permutation(len(batches))]
-                for block in blocks(len(batches), _BATCHES_PER_ROUND):
-                    for batch, found in zip(batches[block], workers.map(work, batches[block]), strict=True):
-                        self._step(batch[0], *found)
-                    bar.update(block.stop - block.start)
+    def factors(self) -> Factors:
         return Factors(self._A.copy(), self._R.copy())
 
-    def _step(self, relation: int, entities: Array, at_entities: Array, at_core: Array) -> None:
-        rescal.adagrad(self._A, self._A_history, entities, at_entities, np.float32(_RATE))
-        rows = ids(np.arange(len(at_core)))
-        rescal.adagrad(self._R[relation], self._R_history[relation], rows, at_core, np.float32(_CORE_RATE))
+    def run(self, graph: Evidence, workers: Workers, start: float = 0.0, end: float = 1.0) -> None:
+        """Do the part of the schedule from `start` to `end`, where the whole is 0 to 1."""
+        edges = [graph.edges(relation) for relation in range(graph.relation_count)]
+        sorted_answers = [np.sort(answers) for _, answers in edges]
+        sizes = [len(answers) for answers in sorted_answers]
+        per_epoch = sum(math.ceil(size / _BATCH) for size in sizes)
+        # A small graph has few batches in an epoch, and needs more epochs to settle.
+        epochs = self._effort.epochs * np.clip(
+            _BATCHES_PER_EPOCH_TO_SETTLE / per_epoch, 1, _MOST_EXTRA_EPOCHS
+        )
+        rounds = math.ceil((end - start) * epochs * per_epoch / _BATCHES_PER_ROUND)
+        batches = self._batches(sizes)
+
+        def work(penalty: float, batch: _Batch) -> tuple[Array, Array, Array]:
+            relation, chosen, luck = batch
+            sources, answers = (side[chosen] for side in edges[relation])
+            rivals, bias = _rivals(graph.entity_count, sorted_answers[relation], luck)
+            found = gradients(self._A, self._R[relation], sources, answers, rivals, bias, penalty)
+            return np.concatenate([sources, answers, rivals]), *found
+
+        for now in progress("Latent factors", items=np.linspace(start, end, rounds, endpoint=False)):
+            penalty = self.penalty * min(1, now / _WARM_UP)
+            pace = min(1, (1 - now) / _COOL_DOWN + 0.05)
+            chosen = list(itertools.islice(batches, _BATCHES_PER_ROUND))
+            for batch, found in zip(chosen, workers.map(partial(work, penalty), chosen), strict=True):
+                self._step(batch[0], pace, *found)
+
+    def _batches(self, sizes: list[int]) -> Iterator[_Batch]:
+        """Epoch after epoch."""
+        random = self._random
+        while True:
+            epoch = [
+                (relation, chosen)
+                for relation, size in enumerate(sizes)
+                if size
+                for chosen in np.array_split(random.permutation(size), math.ceil(size / _BATCH))
+            ]
+            for at in random.permutation(len(epoch)):
+                yield *epoch[at], random.random(self._effort.rivals)
+
+    def _step(self, relation: int, pace: float, entities: Array, at_entities: Array, at_core: Array) -> None:
+        rescal.adagrad(self._A, self._A_history, entities, at_entities, np.float32(pace * _RATE))
+        rows, rate = ids(np.arange(len(at_core))), np.float32(pace * _CORE_RATE)
+        rescal.adagrad(self._R[relation], self._R_history[relation], rows, at_core, rate)
 
 
-def _rivals(entity_count: int, sorted_answers: Array, random: np.random.Generator) -> tuple[Array, Array]:
+def _rivals(entity_count: int, sorted_answers: Array, luck: Array) -> tuple[Array, Array]:
     """Rivals that a batch shares, half of them answers of the relation, with their log-Q correction."""
-    if entity_count <= _RIVALS:
+    if entity_count <= len(luck):
         return ids(np.arange(entity_count)), np.full(entity_count, MARGIN, np.float32)
-    typical = _TYPICAL_RIVALS
-    drawn = [
-        sorted_answers[random.integers(len(sorted_answers), size=typical)],
-        random.integers(entity_count, size=_RIVALS - typical, dtype=np.int32),
-    ]
+    half = len(luck) // 2
+    drawn = sorted_answers[ids(luck[:half] * len(sorted_answers))], ids(luck[half:] * entity_count)
     rivals, times = np.unique(np.concatenate(drawn), return_counts=True)
     frequency = np.searchsorted(sorted_answers, rivals, "right") - np.searchsorted(sorted_answers, rivals)
-    expected = typical * frequency / len(sorted_answers) + (_RIVALS - typical) / entity_count
+    expected = half * (frequency / len(sorted_answers) + 1 / entity_count)
     return rivals, (MARGIN + np.log(times / expected)).astype(np.float32)

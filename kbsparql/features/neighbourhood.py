@@ -37,6 +37,7 @@ def fit_weights(
     sources: Array,
     answers: Array,
     families: Collection[str],
+    tries_penalties: bool,
     random: np.random.Generator,
 ) -> Array:
     """One weight per profile column, learned from these edges, each hidden from its own answer."""
@@ -69,13 +70,10 @@ def fit_weights(
     log_sizes = np.log1p(np.bincount(family, minlength=len(Block)))
     penalty = _PENALTY.per_feature(family[columns], log_sizes, rows[: len(answers)])
     weights = np.zeros(len(usable), np.float32)
-    weights[columns] = vcrf.fit(
-        examples,
-        penalty,
-        np.array(_RATE)[family[columns]],
-        max(_EPOCHS, min(30, 1000 // len(answers))),
-        random,
-    )
+    fitting = np.array(_RATE)[family[columns]], max(_EPOCHS, min(30, 1000 // len(answers))), random
+    if tries_penalties:
+        penalty = vcrf.chosen_penalty(examples, penalty, *fitting)
+    weights[columns] = vcrf.fit(examples, penalty, *fitting)
     return weights
 
 

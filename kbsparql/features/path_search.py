@@ -9,7 +9,12 @@ from kbsparql.features.settings import Effort
 from kbsparql.features.trie import PathTrie
 from kbsparql.graph.evidence import Evidence, Path
 
-_CANDIDATES_PER_PATH = 3
+_CANDIDATES_PER_PATH = 6
+_SHARP = 0.5
+_COST = 0.15
+_LENGTH = 1.15
+_ALPHA = 1.2
+_FLOOR = 0.3
 
 
 def mine(graph: Evidence, relation: int, sources: Array, answers: Array, effort: Effort) -> list[Path]:
@@ -29,6 +34,23 @@ def _outdone(found: Array, cost: Array, lengths: Array) -> Array:
     return (covers & (lengths[shorter, None] < lengths) & (cost[shorter, None] <= cost)).any(axis=0)
 
 
+def _complementary(credit: Array, price: Array, count: int) -> Array:
+    """Up to `count` columns of credit (edges, paths), the best first.
+
+    An edge counts for less once chosen paths find it, so later paths serve the others.
+    """
+    chosen, covered = np.zeros(0, np.int64), np.full(len(credit), _FLOOR, np.float32)
+    while len(chosen) < min(count, len(price)):
+        merit = covered**-_ALPHA @ credit / price
+        merit[chosen] = -1
+        best = np.argsort(-merit, kind="stable")[
+            : min(4 + len(chosen) // 2, min(count, len(price)) - len(chosen))
+        ]
+        chosen = np.concatenate([chosen, best])
+        covered += credit[:, best].sum(axis=1)
+    return chosen
+
+
 def select(
     graph: Evidence, relation: int, candidates: list[Path], sources: Array, answers: Array, effort: Effort
 ) -> tuple[list[Path], Array]:
@@ -37,12 +59,13 @@ def select(
     Also returns each one's precision on these edges.
     """
     hits, misses = PathTrie(candidates).hits(graph, relation, sources, answers, answers, effort.breadth)
-    credit = (hits > 0) / np.sqrt(1.0 + misses)
-    merit = credit.sum(axis=0) - credit.max(axis=0)  # one lucky edge is no evidence
+    credit = ((hits > 0) * (1.0 + misses) ** -_SHARP).astype(np.float32)
     cost = 1 + misses.mean(axis=0)
-    order = np.argsort(-merit, kind="stable")[: min(2 * effort.paths, np.count_nonzero(merit > 0))]
-    lengths = np.array([len(candidates[i]) for i in order])
-    order = order[~_outdone(hits[:, order] > 0, cost[order], lengths)][: effort.paths]
+    lengths = np.array([len(path) for path in candidates])
+    useful = np.flatnonzero(np.count_nonzero(hits, axis=0) > 1)
+    useful = useful[~_outdone(hits[:, useful] > 0, cost[useful], lengths[useful])]
+    price = (cost + 10) ** _COST * _LENGTH**lengths
+    order = useful[_complementary(credit[:, useful], price[useful], effort.paths)]
     order = order[np.cumsum(cost[order]) - cost[order] < effort.walk_cost]
     support = np.count_nonzero(hits, axis=0)
     precision = support / (support + misses.sum(axis=0) + 2.0)

@@ -12,14 +12,15 @@ from kbsparql.core import linear, path_features
 from kbsparql.core.arrays import Array, Lists, Reach, ids, offsets_of
 from kbsparql.features import vcrf
 from kbsparql.features.neighbourhood import Prior
+from kbsparql.features.settings import Effort
 from kbsparql.features.trie import PathTrie
 from kbsparql.graph.evidence import Evidence, Path
 
-_TOUCHED_RIVALS = 32
+_TOUCHED_RIVALS = 20
 _DRAWN_RIVALS = 8
 _PENALTY = vcrf.Penalty(voted=0.005, uniform=0.005)
 _RATE = (0.1, 0.6, 0.2)
-_EPOCHS = 3
+_EPOCHS = 4
 _PRIOR_AS_IT_IS = np.array([1, 1, 0, 0, 0], np.float32)
 
 
@@ -48,7 +49,7 @@ class PathModel:
     def walk(
         self, graph: Evidence, relation: int, sources: Array, hidden: Array, breadth: float
     ) -> Iterator[tuple[slice, Reach, Lists, Array]]:
-        """Per block of sources: the walks, the entities they touch, and those entities' path scores."""
+        """Per block of sources: the walks, the entities they touch, and `sum_paths` of those."""
         for block, reach in graph.walk(self.trie.trie, sources, relation, hidden, breadth):
             queries, rules = block.stop - block.start, self.trie.rules
             yield (
@@ -87,11 +88,11 @@ def _rows(
     luck = random.random(len(sources))
 
     pieces = []
-    for block, reach, touched, path_scores in model.walk(graph, relation, sources, answers, breadth):
+    for block, reach, touched, sums in model.walk(graph, relation, sources, answers, breadth):
         known = graph.answers(relation, sources[block])
         rows, bias = path_features.sample_rivals(
             touched,
-            path_scores,
+            sums[0],
             answers[block],
             known,
             scores,
@@ -127,7 +128,7 @@ def fit(
     prior: Prior,
     sources: Array,
     answers: Array,
-    breadth: float,
+    effort: Effort,
     random: np.random.Generator,
 ) -> PathModel:
     """Learn the weights of model.paths from these edges, and drop the paths that get none.
@@ -142,15 +143,16 @@ def fit(
     log_sizes = np.arange(family.max() + 1) * math.log(graph.relation_count)
     rate = np.concatenate([np.tile(_RATE[:2], len(paths)), np.full(Prior.PARTS + 1, _RATE[2])])
     answer_parts = prior.parts_without_edges(sources, answers)
-    for count in (min(len(sources), max(40, len(sources) // 6)), len(sources)):
+    for is_last, count in enumerate((min(len(sources), max(40, len(sources) // 6)), len(sources))):
         edges = sources[:count], answers[:count], answer_parts[:count]
-        features, lengths, bias = _rows(graph, relation, model, prior, edges, breadth, random)
+        features, lengths, bias = _rows(graph, relation, model, prior, edges, effort.breadth, random)
         first_row = offsets_of(lengths)
         penalty = _PENALTY.per_feature(family, log_sizes, features[first_row[:-1]])
         epochs = max(_EPOCHS, min(20, 600 // count))
-        fitted = vcrf.fit(vcrf.examples_of(features, first_row, bias), penalty, rate, epochs, random).astype(
-            np.float32
-        )
+        examples = vcrf.examples_of(features, first_row, bias)
+        if is_last and effort.tries_penalties:
+            penalty = vcrf.chosen_penalty(examples, penalty, rate, epochs, random, family)
+        fitted = vcrf.fit(examples, penalty, rate, epochs, random).astype(np.float32)
         weights, mix, self_score = np.split(fitted, [2 * len(paths), -1])
         model = PathModel(paths, weights.reshape(-1, 2), _PRIOR_AS_IT_IS + mix, 4 * float(self_score[0]))
     kept = np.flatnonzero(model.weights.any(axis=1))

@@ -13,13 +13,15 @@ class Effort:
     paths: int  # paths kept per relation, at most
     walk_cost: int  # entities that one walk over all kept paths should reach, on average
     breadth: float  # a walk skips steps that leave an edge less probability than 1 / breadth
-    rank: int
-    epochs: int
+    rank: int  # at most
+    epochs: float
+    rivals: int  # that a batch of the factors is trained against
     held_out: int  # edges that weigh the families and calibrate the confidence, at most
+    tries_penalties: bool  # whether other penalties and path lengths are tried on held-out edges
 
 
 EFFORTS = {
-    "quick": Effort(8, 100, 1000, 200, 4000, 500, 64, 3, 6000),
-    "normal": Effort(30, 300, 500, 600, 10000, 1000, 128, 8, 16000),
-    "best": Effort(80, 800, 8000, 1500, 60000, 4000, 256, 20, 30000),
+    "quick": Effort(4, 100, 500, 80, 2000, 500, 64, 3, 256, 4000, False),
+    "normal": Effort(25, 300, 500, 500, 12000, 1000, 128, 10, 512, 16000, True),
+    "best": Effort(50, 600, 1000, 1200, 30000, 2000, 256, 24, 1024, 30000, True),
 }

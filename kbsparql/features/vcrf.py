@@ -8,9 +8,12 @@ from scipy import sparse
 
 from kbsparql.core import solver
 from kbsparql.core.arrays import Array, Examples
+from kbsparql.features.choice import is_better
 from kbsparql.parallel import blocks, checkpoint
 
 _BATCH = 4
+_LEAST_TO_CHOOSE = 150
+_PENALTY_STEP = 4.0
 _ENTRIES_PER_CALL = 30_000_000
 
 
@@ -55,11 +58,50 @@ def loss(examples: Examples, weights: Array) -> tuple[float, Array]:
     return total / count, gradient / count
 
 
+def chosen_penalty(
+    examples: Examples,
+    penalty: Array,
+    rate: Array,
+    epochs: int,
+    random: np.random.Generator,
+    depth: Array | None = None,
+) -> Array:
+    """The multiple of `penalty` that does best on a fifth of the examples, when fitted on the rest.
+
+    depth: per feature, such as a path's length. The deepest are barred for as long as that is better.
+    """
+    count = len(examples.first_row) - 1
+    if count < _LEAST_TO_CHOOSE:
+        return penalty
+    fitted_on, seed = count - count // 5, random.integers(1 << 62)
+    part = examples._replace(first_row=examples.first_row[: fitted_on + 1])
+
+    def held_out_losses(tried: Array) -> Array:
+        weights = fit(part, tried, rate, epochs, np.random.default_rng(seed))
+        return solver.losses(examples, np.arange(fitted_on, count), weights, _scratch(examples))
+
+    best, least = penalty, held_out_losses(penalty)
+
+    def improves(tried: Array) -> bool:
+        nonlocal best, least
+        found = held_out_losses(tried)
+        if better := is_better(least - found):
+            best, least = tried, found
+        return better
+
+    if not improves(penalty / _PENALTY_STEP) and improves(penalty * _PENALTY_STEP):
+        improves(best * _PENALTY_STEP)
+    for deepest in () if depth is None else range(depth.max(), 1, -1):
+        if not improves(np.where(depth >= deepest, np.inf, best)):
+            break
+    return best
+
+
 def fit(examples: Examples, penalty: Array, rate: Array, epochs: int, random: np.random.Generator) -> Array:
     """Minimise the mean loss + Σ_j penalty[j]·|w_j|. Weights that do not pay are exactly zero."""
     count = len(examples.first_row) - 1
     # A step visits every weight, so it should also cover about as many entries.
-    entries = max(1, len(examples.values) // max(1, count))
+    entries = max(1, examples.first_entry[examples.first_row[-1]] // max(1, count))
     batch = max(_BATCH, len(penalty) // entries)
     state, slope, seen = np.zeros((3, len(penalty))), _scratch(examples), 0
     order = random.permuted(np.tile(np.arange(count), (epochs, 1)), axis=1).ravel()

@@ -5,8 +5,10 @@ from enum import IntEnum
 import numpy as np
 from scipy import sparse
 
-from kbsparql.core import linear
-from kbsparql.core.arrays import Array
+from kbsparql.core import linear, pairs
+from kbsparql.core.arrays import Array, Lists, ids
+
+_WIDEST_COMMON_NEIGHBOUR = 200
 
 
 class Block(IntEnum):
@@ -45,6 +47,7 @@ class Profiles:
         typing_relations: frozenset[int],
     ) -> None:
         self._types, self._counts, self._neighbours = types, counts, neighbours
+        self._neighbour_lists = Lists(neighbours.indptr.astype(np.int64), ids(neighbours.indices))
         self.typing_relations = typing_relations
         self.degree = counts.sum(axis=1).astype(np.float64)
         adjacent = _present(neighbours)
@@ -58,6 +61,11 @@ class Profiles:
         """matrix @ weights, for weights that are mostly zero."""
         matrix = self._by_column
         return linear.weigh_columns(matrix.indptr, matrix.indices, matrix.data, weights, matrix.shape[0])
+
+    def closeness(self, sources: Array, hidden: Array, rows: Lists) -> Array:
+        """See `pairs.closeness`."""
+        links = self._neighbours.data
+        return pairs.closeness(self._neighbour_lists, links, sources, hidden, rows, _WIDEST_COMMON_NEIGHBOUR)
 
     def column(self, block: Block, index: int = 0) -> int:
         return int(np.searchsorted(self.blocks, block)) + index

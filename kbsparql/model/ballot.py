@@ -15,12 +15,17 @@ SHORTLIST = 100
 _POOL = 4096
 _POOL_MASS = 0.999
 _MOST_COMPARED_ANSWERS = 16
+_MOST_COMPARED_SOURCES = 12
 
 COLUMNS = {
     "path score": "paths",
     "reached": "paths",
     "damped path score": "paths",
+    "strongest path": "paths",
+    "paths that reach": "paths",
     "is the source": "relations",
+    "linked already": "relations",
+    "common neighbours": "relations",
     "type score": "types",
     "relation score": "relations",
     "answers already": "relations",
@@ -32,6 +37,8 @@ COLUMNS = {
     "like the source": "latent",
     "like the answers": "latent",
     "like one answer": "latent",
+    "like its sources": "latent",
+    "like one of its sources": "latent",
     "graph score": "graph",
     "graph lead": "graph",
     "mixture": "both",
@@ -109,17 +116,20 @@ class Panel:
         self.prior = Prior(graph, relation, weights, "relations" in families.names)
         scores = self.paths.prior_scores(self.prior.parts)
         self._log_total = linear.log_sum(scores.astype(np.float32))
-        self._prior_scores = scores - self._log_total
-        self._prior_mass = np.exp(self._prior_scores)
         # Latent scores are searched only among plausible answers, so a query does not cost more
         # as the graph grows. Without a prior, every entity is as plausible as the next.
         self.expected = self.prior.log_expected(self.prior.parts)
         has_prior = weights.any() or not self._factors.rank
-        self._pool = ids(_plausible(self.expected) if has_prior else np.arange(graph.entity_count))
+        pool = ids(_plausible(self.expected) if has_prior else np.arange(graph.entity_count))
+        place = np.full(graph.entity_count, NOBODY, np.int32)
+        place[pool] = np.arange(len(pool))
+        self._pool = shortlist.Pool(pool, place, (scores - self._log_total).astype(np.float32))
+        self._pointing = graph.answers(relation ^ 1, np.arange(graph.entity_count))
+        self._use_relations = "relations" in families.names
 
     def ballots(self, queries: Queries) -> Iterator[tuple[slice, Ballot]]:
         A, R = self._factors.A, self._factors.R
-        pool_factors = A[self._pool]
+        pool_factors = A[self._pool.entities]
         inverse_core = np.ascontiguousarray(R[self.relation ^ 1].T)
         hiding = np.flatnonzero(queries.hidden != NOBODY)
         hidden_parts = np.zeros((len(queries.sources), Prior.PARTS), np.float32)
@@ -130,15 +140,13 @@ class Panel:
         hidden_prior = self.paths.prior_scores(hidden_parts) - self._log_total
 
         walks = self.paths.walk(self.graph, self.relation, queries.sources, queries.hidden, self.breadth)
-        for block, _, touched, path_scores in walks:
+        for block, _, touched, sums in walks:
             sources, hidden = queries.sources[block], queries.hidden[block]
             known = self.graph.answers(self.relation, sources).without(hidden)
             vectors = rescal.project(A, R[self.relation], sources)
-            rows, by_paths, listed, totals = shortlist.shortlist(
+            rows, reached, listed, totals = shortlist.shortlist(
                 touched,
-                path_scores,
-                self._prior_scores,
-                self._prior_mass,
+                sums[0],
                 self._pool,
                 rescal.dot_all(pool_factors if self._factors.rank else pool_factors[:0], vectors),
                 sources,
@@ -149,8 +157,8 @@ class Panel:
                 queries.targets.part(block),
                 SHORTLIST,
             )
-            owners = rows.owners()
-            parts, by_prior = self.prior.parts[rows.entities], self._prior_scores[rows.entities]
+            owners, (by_paths, strongest, fired) = rows.owners(), sums[:, reached]
+            parts, by_prior = self.prior.parts[rows.entities], self._pool.prior[rows.entities]
             is_hidden = rows.entities == hidden[owners]
             parts[is_hidden] = hidden_parts[block][owners[is_hidden]]
             by_prior[is_hidden] = hidden_prior[block][owners[is_hidden]]
@@ -161,6 +169,8 @@ class Panel:
                 "path score": by_paths,
                 "reached": by_paths != 0,
                 "damped path score": np.arcsinh(by_paths),
+                "strongest path": strongest,
+                "paths that reach": np.log1p(fired),
                 "is the source": 4 * is_source,
                 "type score": parts[:, 0],
                 "relation score": parts[:, 1],
@@ -172,12 +182,18 @@ class Panel:
                 "clear graph lead": np.maximum(by_graph, -2),
                 "graph score by answers": by_graph * busy,
             }
+            if self._use_relations:
+                links, common = self.graph.profiles.closeness(sources, hidden, rows).T
+                columns |= {"linked already": 3 * (links > 0), "common neighbours": np.log1p(3 * common)}
             if self._factors.rank:
                 unit = self._factors.unit
                 by_latent = rescal.dot_listed(A, vectors, rows) - np.maximum(totals[owners, 1], -50)
                 by_latent = np.minimum(by_latent, 0)
                 alike = rescal.likeness(unit, known, rows, _MOST_COMPARED_ANSWERS)
+                kin = rescal.likeness_of_sources(unit, self._pointing, sources, rows, _MOST_COMPARED_SOURCES)
                 columns |= {
+                    "like its sources": 4 * kin[:, 0],
+                    "like one of its sources": 4 * kin[:, 1],
                     "latent score": by_latent,
                     "latent lead": np.maximum(by_latent, -4),
                     "clear latent lead": np.maximum(by_latent, -2),

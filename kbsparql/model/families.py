@@ -83,7 +83,9 @@ def fit_families(
         sources, answers = _sample(
             graph.edges(relation), degree, scale * effort.examples * math.sqrt(sizes[relation // 2]), random
         )
-        weights = neighbourhood.fit_weights(graph, relation, sources, answers, names, random)
+        weights = neighbourhood.fit_weights(
+            graph, relation, sources, answers, names, effort.tries_penalties, random
+        )
         prior = neighbourhood.Prior(graph, relation, weights, "relations" in names)
         candidates = [reverse(path) if relation & 1 else path for path in mined[relation // 2]]
         trial = slice(-max(effort.mined_pairs // 3, len(sources) // 6), None)
@@ -92,7 +94,7 @@ def fit_families(
         )
         model = paths.untrained(*graph.given.added_to(*chosen, relation, sources, effort.breadth))
         return sparse.csr_array(weights[None]), paths.fit(
-            graph, relation, model, prior, sources, answers, effort.breadth, random
+            graph, relation, model, prior, sources, answers, effort, random
         )
 
     relations = [2 * predicate + way for predicate in predicates for way in (0, 1)]

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from kbsparql.core.arrays import Array
-from kbsparql.features import latent
+from kbsparql.features.latent import Factors
+from kbsparql.features.latent_choice import FactorFitter
 from kbsparql.features.settings import EFFORTS
 from kbsparql.graph.links import LinkGraph
 from kbsparql.model import calibration, holdout, sampling, vote
@@ -18,10 +19,8 @@ from kbsparql.model.sample import Sample
 from kbsparql.options import TrainingOptions
 from kbsparql.parallel import Workers, progress, random_stream
 
-_CATCH_UP_SHARE = 0.25
-_SOURCES_PER_HELD_OUT_LINK = 2.0
-_LEAST_SOURCES = 20_000
-_LEAST_SOURCES_PER_PREDICATE = 50
+_SOURCES_PER_HELD_OUT_LINK = 1.5
+_SOURCES_FOR_EACH_PREDICATE = 0.003
 
 HELD_OUT = np.dtype(
     [
@@ -50,6 +49,7 @@ class Training:
         self._graph, self._predicates, self._workers = graph, predicates, workers
         self._names, self._effort, self._seed = options.families, EFFORTS[options.effort], options.seed
         self._missing_share, self._deadline = options.missing_share, deadline
+        self._factors = FactorFitter(self._effort, self._seed, workers, "latent" in self._names)
 
     def run(self) -> tuple[Predictor, Array]:
         """The trained predictor, and a HELD_OUT record for each link that it was tried on."""
@@ -65,20 +65,17 @@ class Training:
         graph, folds = self._graph, []
         held_out = holdout.split(graph, self._predicates, self._effort.held_out, self._seed)
         for rows in progress("Folds" if len(held_out) > 1 else None, items=held_out):
-            families, trainer = self._fit_families(graph.without(rows))
-            folds.append(Fold(graph.links[rows], families))
+            rest = graph.without(rows)
+            factors = self._factors.fit(rest, graph.links[rows])
+            folds.append(Fold(graph.links[rows], self._fit_families(rest, factors)))
         if len(folds) > 1:
-            families, _ = self._fit_families(graph)
-        elif trainer:
-            # On a large graph a few more examples would not move the other families' weights.
-            families = replace(families, factors=trainer.run(graph, self._workers, _CATCH_UP_SHARE))
-        return folds, families
+            return folds, self._fit_families(graph, self._factors.fit(graph))
+        # On a large graph a few more examples would not move the other families' weights.
+        return folds, replace(folds[0].families, factors=self._factors.catch_up(graph))
 
-    def _fit_families(self, graph: LinkGraph) -> tuple[Families, latent.Trainer | None]:
-        trainer = latent.Trainer(graph, self._effort, self._seed) if "latent" in self._names else None
-        factors = trainer.run(graph, self._workers) if trainer else latent.Factors.none(graph)
+    def _fit_families(self, graph: LinkGraph, factors: Factors) -> Families:
         settings = self._names, factors, self._effort, self._seed, self._workers
-        return fit_families(graph, self._predicates, *settings), trainer
+        return fit_families(graph, self._predicates, *settings)
 
     def _fit_vote(self, folds: list[Fold]) -> tuple[Array, dict[int, Array]]:
         """The vote's weights, and per relation the SIDE records of its held-out links."""
@@ -97,8 +94,8 @@ class Training:
     ) -> calibration.Calibration:
         graph, links = self._graph, self._graph.link_counts
         held_out = np.bincount(np.concatenate([fold.links[:, 1] for fold in folds]), minlength=len(links))
-        sources = max(_SOURCES_PER_HELD_OUT_LINK * held_out.sum(), _LEAST_SOURCES)
-        budget = (_LEAST_SOURCES_PER_PREDICATE + sources * links / links[self._predicates].sum()) / len(folds)
+        shares = _SOURCES_FOR_EACH_PREDICATE + links / links[self._predicates].sum()
+        budget = _SOURCES_PER_HELD_OUT_LINK * self._effort.held_out * shares / len(folds)
         lead, single_valued = calibration.lead_relations(graph)
         nothing = np.zeros(0, SIDE)
 

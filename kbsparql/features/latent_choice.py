@@ -1,0 +1,101 @@
+"""Choosing the factors' penalty and rank on held-out links."""
+
+import copy
+
+import numpy as np
+
+from kbsparql.core.arrays import Array, ids
+from kbsparql.features.choice import is_better
+from kbsparql.features.latent import PENALTY, Factors, Trainer
+from kbsparql.features.settings import Effort
+from kbsparql.graph.evidence import Evidence
+from kbsparql.parallel import Workers, random_stream
+
+_TRIAL = 0.35, 0.5  # the part of the training that is tried with each penalty
+_PENALTY_FACTORS = 1.0, 0.4, 2.0
+_CATCH_UP = 0.25
+_MOST_LINKS = 2000
+_RIVALS = 1000
+_LOWEST_RANK = 8
+_NEGLIGIBLE = 0.002
+
+
+class _Judge:
+    """Ranks held-out links among the same rivals every time."""
+
+    def __init__(self, graph: Evidence, links: Array, seed: int, workers: Workers) -> None:
+        self._graph, self._seed, self._workers = graph, seed, workers
+        self._links = random_stream(seed, "judge").permutation(links)[:_MOST_LINKS]
+
+    def reciprocal_ranks(self, factors: Factors) -> Array:
+        relations = [2 * p + way for p in np.unique(self._links[:, 1]).tolist() for way in (0, 1)]
+        return np.concatenate(self._workers.map(lambda relation: self._of(factors, relation), relations))
+
+    def _of(self, factors: Factors, relation: int) -> Array:
+        graph, way = self._graph, relation & 1
+        links = self._links[self._links[:, 1] == relation // 2]
+        sources, answers = ids(links[:, 2 * way]), links[:, 2 - 2 * way]
+        typical = np.unique(graph.edges(relation)[1])
+        rivals = np.sort(random_stream(self._seed, "judge", relation).permutation(typical)[:_RIVALS])
+        queries = factors.A[sources] @ factors.R[relation]
+        own = np.einsum("ij,ij->i", queries, factors.A[answers])
+        ahead = queries @ factors.A[rivals].T >= own[:, None]
+        ahead &= (rivals != answers[:, None]) & (rivals != sources[:, None])
+        known = graph.answers(relation, sources)
+        is_rival = np.isin(known.entities, rivals)
+        ahead[known.owners()[is_rival], np.searchsorted(rivals, known.entities[is_rival])] = False
+        return 1 / (1 + ahead.sum(axis=1) * len(typical) / max(1, len(rivals)))
+
+
+class FactorFitter:
+    """Fits factors to one graph after another, with the penalty and rank that the first one chose."""
+
+    def __init__(self, effort: Effort, seed: int, workers: Workers, is_used: bool) -> None:
+        self._effort, self._seed, self._workers, self._is_used = effort, seed, workers, is_used
+        self._last: Trainer | None = None
+        self._rank = effort.rank
+
+    def fit(self, graph: Evidence, held_out: Array | None = None) -> Factors:
+        """held_out: links that the graph lacks."""
+        if not self._is_used:
+            return Factors.none(graph)
+        is_first = self._last is None
+        trainer = Trainer(graph, self._effort, self._seed, self._last.penalty if self._last else PENALTY)
+        if is_first and held_out is not None:
+            judge = _Judge(graph, held_out, self._seed, self._workers)
+            trainer = self._with_best_penalty(trainer, graph, judge)
+            self._rank = _lowest_rank(trainer.factors(), judge)
+        else:
+            trainer.run(graph, self._workers)
+        self._last = trainer
+        return trainer.factors().reduced(self._rank)
+
+    def catch_up(self, graph: Evidence) -> Factors:
+        """Train the last factors on, with the links that they lacked."""
+        if self._last is None:
+            return Factors.none(graph)
+        self._last.run(graph, self._workers, 1 - _CATCH_UP)
+        return self._last.factors().reduced(self._rank)
+
+    def _with_best_penalty(self, trainer: Trainer, graph: Evidence, judge: _Judge) -> Trainer:
+        if not self._effort.tries_penalties:
+            trainer.run(graph, self._workers)
+            return trainer
+        trainer.run(graph, self._workers, 0.0, _TRIAL[0])
+        trials, ranks = [trainer, *(copy.deepcopy(trainer) for _ in _PENALTY_FACTORS[1:])], []
+        for trial, factor in zip(trials, _PENALTY_FACTORS, strict=True):
+            trial.penalty *= factor
+            trial.run(graph, self._workers, *_TRIAL)
+            ranks.append(judge.reciprocal_ranks(trial.factors()))
+        best = int(np.argmax(np.mean(ranks, axis=1)))
+        trainer = trials[best if is_better(ranks[best] - ranks[0]) else 0]
+        trainer.run(graph, self._workers, _TRIAL[1])
+        return trainer
+
+
+def _lowest_rank(factors: Factors, judge: _Judge) -> int:
+    """Halve the rank for as long as that clearly costs next to nothing."""
+    bar, rank = judge.reciprocal_ranks(factors) - _NEGLIGIBLE, factors.rank
+    while rank // 2 >= _LOWEST_RANK and is_better(judge.reciprocal_ranks(factors.reduced(rank // 2)) - bar):
+        rank //= 2
+    return rank
