@@ -1,10 +1,15 @@
 """Running independent pieces of work on threads, with progress and prompt cancellation."""
 
 import functools
+import itertools
+import math
 import os
 import threading
+import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -16,14 +21,25 @@ from kbsparql.options import check_whole
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+
+@dataclass
+class _Stop:
+    at: float  # by time.monotonic()
+
+
+_NEVER = _Stop(math.inf)
 _worker = threading.local()
 
 
 def checkpoint() -> None:
     """End the calling task if its workers were stopped. Long tasks call this between kernels."""
-    stopped = getattr(_worker, "stopped", None)
-    if stopped is not None and stopped.is_set():
+    if time.monotonic() > getattr(_worker, "stop", _NEVER).at:
         raise CancelledError
+
+
+def _checked(task: Callable[..., Result], *arguments: Any) -> Result:
+    checkpoint()
+    return task(*arguments)
 
 
 def blocks(count: int, size: int) -> list[slice]:
@@ -59,13 +75,17 @@ def _usable_cores() -> int:
 class Workers:
     """A pool of threads. Leaving the `with` block stops what is still running."""
 
-    def __init__(self, jobs: int | None = None) -> None:
+    def __init__(self, jobs: int | None = None, deadline: float = math.inf) -> None:
         if jobs is not None:
             check_whole("jobs", jobs)
-        self._stopped = threading.Event()
+        self._jobs, self._stop = jobs or _usable_cores(), _Stop(deadline)
         self._pool = ThreadPoolExecutor(
-            jobs or _usable_cores(), initializer=setattr, initargs=(_worker, "stopped", self._stopped)
+            self._jobs, initializer=setattr, initargs=(_worker, "stop", self._stop)
         )
+
+    def until(self, deadline: float) -> "Workers":
+        """As many other workers, whose tasks raise CancelledError after this `time.monotonic()`."""
+        return Workers(self._jobs, deadline)
 
     def __enter__(self) -> Self:
         # BLAS threads would compete with ours, and their number would change the sums.
@@ -73,7 +93,7 @@ class Workers:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._stopped.set()
+        self._stop.at = -math.inf
         self._pool.shutdown(wait=False, cancel_futures=True)
         self._one_blas_thread.restore_original_limits()
 
@@ -82,7 +102,7 @@ class Workers:
     ) -> Iterator[Result]:
         """Yield task(item) for each item, in the items' order."""
         with progress(label, len(items)) as bar:
-            for result in self._pool.map(task, items):
+            for result in self._pool.map(functools.partial(_checked, task), items):
                 bar.update()
                 yield result
 
@@ -91,6 +111,21 @@ class Workers:
     ) -> list[Result]:
         return list(self.stream(task, items, label))
 
+    def ahead(self, task: Callable[[Item], Result], items: Iterator[Item], lead: int) -> Iterator[Result]:
+        """Like `stream`, but draws an item only after the caller has dealt with the one `lead` before it."""
+
+        # With one job the caller waits, so that its own work does not take a second core.
+        def start(item: Item) -> Future[Result]:
+            future = self._pool.submit(_checked, task, item)
+            if self._jobs == 1:
+                future.result()
+            return future
+
+        running = deque(map(start, itertools.islice(items, lead)))
+        while running:
+            yield running.popleft().result()
+            running.extend(map(start, itertools.islice(items, 1)))
+
     def run(self, task: Callable[[], Result]) -> Result:
         """Wait for one task. Unlike running it here, the wait ends at once on Ctrl-C."""
-        return self._pool.submit(task).result()
+        return self._pool.submit(_checked, task).result()

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import optimize, sparse, special
 
-from kbsparql.features import latent, vcrf
+from kbsparql.core import rescal
+from kbsparql.features import vcrf
 
 
 def problem(seed, examples=60, features=12):
@@ -92,12 +93,11 @@ def test_latent_gradient_matches_finite_differences(seed):
         own = np.einsum("mi,ij,mj->m", heads, core, tails)
         others = np.where(rivals == answers[:, None], -np.inf, heads @ core @ A[rivals].T + bias)
         dura = sum((part**2).sum() for part in (heads, tails, heads @ core, tails @ core.T))
-        return (
-            special.logsumexp(np.column_stack([own, others]), axis=1) - own
-        ).sum() + latent._DURA / 2 * dura
+        return (special.logsumexp(np.column_stack([own, others]), axis=1) - own).sum() + 0.3 / 2 * dura
 
-    at_entities, at_core = latent.gradients(A, core, sources, answers, rivals, bias)
+    entities = np.concatenate([sources, answers, rivals])
+    at_entities, at_core = rescal.gradients(A[entities], core, answers, rivals, bias, np.float32(0.3))
     at_A = np.zeros((7, 4))
-    np.add.at(at_A, np.concatenate([sources, answers, rivals]), at_entities)
+    np.add.at(at_A, entities, at_entities)
     expected = finite_differences(loss, np.append(A, core).astype(np.float64))
     np.testing.assert_allclose(np.append(at_A, at_core), expected, atol=2e-3)

@@ -42,6 +42,42 @@ def softmax_slopes(scores: Array, true_scores: Array, answers: Array, rivals: Ar
 
 
 @vector_kernel
+def gradients(
+    rows: Array, core: Array, answers: Array, rivals: Array, bias: Array, penalty: np.float32
+) -> tuple[Array, Array]:
+    """The gradient of one relation's batch, for `rows` and for its core.
+
+    rows: the factors of the sources, the answers and the rivals, stacked. The loss is the softmax
+    loss plus DURA (Zhang et al. 2020): penalty / 2 · (|a_s|² + |a_o|² + |a_s R|² + |R a_o|²) per edge.
+    """
+    count = len(answers)
+    heads, tails, others = rows[:count], rows[count : 2 * count], rows[2 * count :]
+    queries, back = np.dot(heads, core), np.dot(tails, core.T)
+    slopes, true_scores = np.dot(queries, others.T), np.empty(count, np.float32)
+    for i in range(count):
+        true_scores[i] = _dot(queries[i], tails[i])
+    own = softmax_slopes(slopes, true_scores, answers, rivals, bias)
+    at_rows = np.empty_like(rows)
+    at_heads, at_tails = at_rows[:count], at_rows[count : 2 * count]
+    np.dot(slopes.T, queries, at_rows[2 * count :])
+    np.dot(back, core, at_tails)
+    at_queries = np.dot(slopes, others)
+    for i in range(count):
+        for k in range(len(core)):
+            at_queries[i, k] += own[i] * tails[i, k] + penalty * queries[i, k]
+            at_tails[i, k] = own[i] * queries[i, k] + penalty * (tails[i, k] + at_tails[i, k])
+    np.dot(at_queries, core.T, at_heads)
+    for i in range(count):
+        for k in range(len(core)):
+            at_heads[i, k] += penalty * heads[i, k]
+    at_core, by_penalty = np.dot(heads.T, at_queries), np.dot(back.T, tails)
+    for j in range(len(core)):
+        for k in range(len(core)):
+            at_core[j, k] += penalty * by_penalty[j, k]
+    return at_rows, at_core
+
+
+@vector_kernel
 def adagrad(parameters: Array, squares: Array, rows: Array, gradient: Array, rate: np.float32) -> None:
     """One Adagrad step on parameters[rows[i]] for each gradient[i], in order."""
     for i in range(len(rows)):

@@ -28,7 +28,7 @@ def _count_above(keys: Array, bar: np.float32) -> int:
     count = np.int32(0)
     for i in range(len(keys)):
         count += np.int32(keys[i] > bar)
-    return count
+    return int(count)
 
 
 @kernel
@@ -165,7 +165,7 @@ def standings(rows: Lists, listed: Array, scores: Array) -> Array:
             for other in range(first, end if row >= end else first):
                 own = other if entities[other] == entities[row] else own
             for other in range(np.uint64(first), np.uint64(end)):
-                ahead += np.int64(scores[other] > score) + np.int64(scores[other] >= score)
+                ahead += int(scores[other] > score) + int(scores[other] >= score)
             rest = total - mass[own] if own >= 0 else total
             out[row, 0] = min(score - highest - np.log(rest + 1e-9), 20.0)
             out[row, 1], out[row, 2] = 1 + (ahead - (own >= 0)) / 2, own >= 0

@@ -1,10 +1,10 @@
 """The latent family: RESCAL factors, trained by sampled softmax."""
 
-import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from kbsparql.parallel import Workers, progress, random_stream
 PENALTY = 0.04
 
 _BATCH = 256
-_BATCHES_PER_ROUND = 8
+_UNDER_WAY = 6  # batches; more would serve more threads, with staler gradients
 _RATE = 0.1
 _CORE_RATE = 0.06
 _INIT = 0.05
@@ -28,7 +28,12 @@ _COOL_DOWN = 0.6
 _BATCHES_PER_EPOCH_TO_SETTLE = 500
 _MOST_EXTRA_EPOCHS = 8
 
-_Batch = tuple[int, Array, Array]  # a relation, some of its edges, and random numbers to draw rivals with
+
+class _Batch(NamedTuple):
+    relation: int
+    entities: Array
+    pace: float
+    inputs: tuple[Any, ...]  # of rescal.gradients
 
 
 @dataclass(frozen=True)
@@ -60,27 +65,6 @@ class Factors:
         )
 
 
-def gradients(
-    A: Array, core: Array, sources: Array, answers: Array, rivals: Array, bias: Array, penalty: float
-) -> tuple[Array, Array]:
-    """The gradient of one relation's batch: for the sources, answers and rivals stacked, and for its core.
-
-    The loss is the softmax loss plus DURA (Zhang et al. 2020):
-    penalty / 2 · (|a_s|² + |a_o|² + |a_s R|² + |R a_o|²) per edge.
-    """
-    dura = np.float32(penalty)
-    heads, tails, others = A[sources], A[answers], A[rivals]
-    queries, back = heads @ core, tails @ core.T
-    slopes = queries @ others.T
-    own = rescal.softmax_slopes(slopes, np.einsum("ij,ij->i", queries, tails), answers, rivals, bias)[:, None]
-    at_queries = slopes @ others + own * tails + dura * queries
-    at_heads = at_queries @ core.T + dura * heads
-    at_tails = own * queries + dura * (tails + back @ core)
-    return np.concatenate([at_heads, at_tails, slopes.T @ queries]), heads.T @ at_queries + dura * (
-        back.T @ tails
-    )
-
-
 class Trainer:
     """Holds factors between calls to `run`, so that training can branch, or go on with more edges."""
 
@@ -95,6 +79,7 @@ class Trainer:
         self._R += np.eye(rank, dtype=np.float32)
         self._A_history = np.full_like(self._A, _FIRST_SQUARES)
         self._R_history = np.full_like(self._R, _FIRST_SQUARES)
+        self._core_rows = ids(np.arange(rank))
         self._effort, self._random, self.penalty = effort, random, penalty
 
     def factors(self) -> Factors:
@@ -110,40 +95,39 @@ class Trainer:
         epochs = self._effort.epochs * np.clip(
             _BATCHES_PER_EPOCH_TO_SETTLE / per_epoch, 1, _MOST_EXTRA_EPOCHS
         )
-        rounds = math.ceil((end - start) * epochs * per_epoch / _BATCHES_PER_ROUND)
-        batches = self._batches(sizes)
+        times = np.linspace(start, end, math.ceil((end - start) * epochs * per_epoch), endpoint=False)
 
-        def work(penalty: float, batch: _Batch) -> tuple[Array, Array, Array]:
-            relation, chosen, luck = batch
-            sources, answers = (side[chosen] for side in edges[relation])
-            rivals, bias = _rivals(graph.entity_count, sorted_answers[relation], luck)
-            found = gradients(self._A, self._R[relation], sources, answers, rivals, bias, penalty)
-            return np.concatenate([sources, answers, rivals]), *found
+        def batches() -> Iterator[_Batch]:
+            for now, (relation, chosen) in zip(times, self._draws(sizes), strict=False):
+                sources, answers = (side[chosen] for side in edges[relation])
+                luck = self._random.random(self._effort.rivals)
+                rivals, bias = _rivals(graph.entity_count, sorted_answers[relation], luck)
+                entities = np.concatenate([sources, answers, rivals])
+                # Copies, so that a gradient does not depend on when its thread gets to it.
+                factors = self._A.take(entities, axis=0), self._R[relation].copy()
+                penalty = np.float32(self.penalty * min(1, now / _WARM_UP))
+                pace = min(1, (1 - now) / _COOL_DOWN + 0.05)
+                yield _Batch(relation, entities, pace, (*factors, answers, rivals, bias, penalty))
 
-        for now in progress("Latent factors", items=np.linspace(start, end, rounds, endpoint=False)):
-            penalty = self.penalty * min(1, now / _WARM_UP)
-            pace = min(1, (1 - now) / _COOL_DOWN + 0.05)
-            chosen = list(itertools.islice(batches, _BATCHES_PER_ROUND))
-            for batch, found in zip(chosen, workers.map(partial(work, penalty), chosen), strict=True):
-                self._step(batch[0], pace, *found)
+        found = workers.ahead(lambda batch: (batch, rescal.gradients(*batch.inputs)), batches(), _UNDER_WAY)
+        for batch, gradients in progress("Latent factors", len(times), found):
+            self._step(batch, *gradients)
 
-    def _batches(self, sizes: list[int]) -> Iterator[_Batch]:
-        """Epoch after epoch."""
-        random = self._random
+    def _draws(self, sizes: list[int]) -> Iterator[tuple[int, Array]]:
+        """A relation and some of its edges, epoch after epoch."""
         while True:
             epoch = [
                 (relation, chosen)
                 for relation, size in enumerate(sizes)
                 if size
-                for chosen in np.array_split(random.permutation(size), math.ceil(size / _BATCH))
+                for chosen in np.array_split(self._random.permutation(size), math.ceil(size / _BATCH))
             ]
-            for at in random.permutation(len(epoch)):
-                yield *epoch[at], random.random(self._effort.rivals)
+            yield from (epoch[at] for at in self._random.permutation(len(epoch)))
 
-    def _step(self, relation: int, pace: float, entities: Array, at_entities: Array, at_core: Array) -> None:
-        rescal.adagrad(self._A, self._A_history, entities, at_entities, np.float32(pace * _RATE))
-        rows, rate = ids(np.arange(len(at_core))), np.float32(pace * _CORE_RATE)
-        rescal.adagrad(self._R[relation], self._R_history[relation], rows, at_core, rate)
+    def _step(self, batch: _Batch, at_entities: Array, at_core: Array) -> None:
+        rescal.adagrad(self._A, self._A_history, batch.entities, at_entities, np.float32(batch.pace * _RATE))
+        core, history = self._R[batch.relation], self._R_history[batch.relation]
+        rescal.adagrad(core, history, self._core_rows, at_core, np.float32(batch.pace * _CORE_RATE))
 
 
 def _rivals(entity_count: int, sorted_answers: Array, luck: Array) -> tuple[Array, Array]:
@@ -151,7 +135,7 @@ def _rivals(entity_count: int, sorted_answers: Array, luck: Array) -> tuple[Arra
     if entity_count <= len(luck):
         return ids(np.arange(entity_count)), np.full(entity_count, MARGIN, np.float32)
     half = len(luck) // 2
-    drawn = sorted_answers[ids(luck[:half] * len(sorted_answers))], ids(luck[half:] * entity_count)
+    drawn = sorted_answers[ids(luck[:half] * len(sorted_answers))], ids(luck[-half:] * entity_count)
     rivals, times = np.unique(np.concatenate(drawn), return_counts=True)
     frequency = np.searchsorted(sorted_answers, rivals, "right") - np.searchsorted(sorted_answers, rivals)
     expected = half * (frequency / len(sorted_answers) + 1 / entity_count)

@@ -10,11 +10,10 @@ from kbsparql.features.trie import PathTrie
 from kbsparql.graph.evidence import Evidence, Path
 
 _CANDIDATES_PER_PATH = 6
-_SHARP = 0.5
-_COST = 0.15
-_LENGTH = 1.15
-_ALPHA = 1.2
-_FLOOR = 0.3
+_PRICE_PER_STEP = 1.15
+_PRICE_EXPONENT = 0.15  # of the entities that a path reaches
+_DIMINISHING = 1.2
+_FIRST_COVER = 0.3
 
 
 def mine(graph: Evidence, relation: int, sources: Array, answers: Array, effort: Effort) -> list[Path]:
@@ -39,9 +38,9 @@ def _complementary(credit: Array, price: Array, count: int) -> Array:
 
     An edge counts for less once chosen paths find it, so later paths serve the others.
     """
-    chosen, covered = np.zeros(0, np.int64), np.full(len(credit), _FLOOR, np.float32)
+    chosen, covered = np.zeros(0, np.int64), np.full(len(credit), _FIRST_COVER, np.float32)
     while len(chosen) < min(count, len(price)):
-        merit = covered**-_ALPHA @ credit / price
+        merit = covered**-_DIMINISHING @ credit / price
         merit[chosen] = -1
         best = np.argsort(-merit, kind="stable")[
             : min(4 + len(chosen) // 2, min(count, len(price)) - len(chosen))
@@ -59,12 +58,12 @@ def select(
     Also returns each one's precision on these edges.
     """
     hits, misses = PathTrie(candidates).hits(graph, relation, sources, answers, answers, effort.breadth)
-    credit = ((hits > 0) * (1.0 + misses) ** -_SHARP).astype(np.float32)
+    credit = ((hits > 0) / np.sqrt(1.0 + misses)).astype(np.float32)
     cost = 1 + misses.mean(axis=0)
     lengths = np.array([len(path) for path in candidates])
     useful = np.flatnonzero(np.count_nonzero(hits, axis=0) > 1)
     useful = useful[~_outdone(hits[:, useful] > 0, cost[useful], lengths[useful])]
-    price = (cost + 10) ** _COST * _LENGTH**lengths
+    price = (cost + 10) ** _PRICE_EXPONENT * _PRICE_PER_STEP**lengths
     order = useful[_complementary(credit[:, useful], price[useful], effort.paths)]
     order = order[np.cumsum(cost[order]) - cost[order] < effort.walk_cost]
     support = np.count_nonzero(hits, axis=0)

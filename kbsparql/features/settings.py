@@ -1,6 +1,7 @@
 """How much work each family may do."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, fields, replace
 
 
 @dataclass(frozen=True)
@@ -25,3 +26,17 @@ EFFORTS = {
     "normal": Effort(25, 300, 500, 500, 12000, 1000, 128, 10, 512, 16000, True),
     "best": Effort(50, 600, 1000, 1200, 30000, 2000, 256, 24, 1024, 30000, True),
 }
+
+_ROUGH = Effort(1.5, 30, 200, 20, 500, 200, 32, 1, 128, 1500, False)
+
+
+def effort_at(level: float) -> Effort:
+    """Levels 0, 1 and 2 are the named efforts, and -1 is rougher. Budgets grow geometrically between."""
+    ladder = [_ROUGH, *EFFORTS.values()]
+    low, high, part = ladder[math.floor(level) + 1], ladder[math.ceil(level) + 1], level % 1
+    budgets = {
+        field.name: field.type(start * (getattr(high, field.name) / start) ** part)  # type: ignore[operator]
+        for field in fields(Effort)
+        if (start := getattr(low, field.name))
+    }
+    return replace(low, **budgets)

@@ -91,9 +91,10 @@ def chosen_penalty(
 
     if not improves(penalty / _PENALTY_STEP) and improves(penalty * _PENALTY_STEP):
         improves(best * _PENALTY_STEP)
-    for deepest in () if depth is None else range(depth.max(), 1, -1):
-        if not improves(np.where(depth >= deepest, np.inf, best)):
-            break
+    if depth is not None:
+        for deepest in range(depth.max(), 1, -1):
+            if not improves(np.where(depth >= deepest, np.inf, best)):
+                break
     return best
 
 

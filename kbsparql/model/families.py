@@ -52,7 +52,6 @@ def fit_families(
     """Fit types, relations and paths for both directions of each predicate."""
     degree = graph.profiles.degree
     sizes = {predicate: len(graph.edges(2 * predicate)[0]) for predicate in predicates}
-    predicates = sorted(predicates, key=lambda predicate: -sizes[predicate])  # long tasks first
     # With few predicates there is time to look at more edges of each.
     scale = max(1.0, math.sqrt(40 / len(predicates)))
     nothing = sparse.csr_array((1, len(graph.profiles.blocks)), dtype=np.float32)

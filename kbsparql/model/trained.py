@@ -9,11 +9,13 @@ import numpy as np
 from kbsparql.core.arrays import NOBODY, Array
 from kbsparql.errors import TooLittleDataError, UnknownTermError, UsageError
 from kbsparql.features.latent import Factors
+from kbsparql.features.settings import EFFORTS, Effort
 from kbsparql.graph.evidence import reverse
 from kbsparql.graph.names import Names
 from kbsparql.graph.snapshot import Snapshot
 from kbsparql.model.predictor import Predictor
 from kbsparql.model.ranker import Ranker
+from kbsparql.model.time_limit import best_in_time
 from kbsparql.model.training import Training
 from kbsparql.options import TrainingOptions
 from kbsparql.parallel import Workers
@@ -79,7 +81,15 @@ def train(
         f"Learning from {len(graph.links):,} links, {graph.entity_count:,} entities "
         f"and {graph.predicate_count:,} predicates."
     )
-    model = Trained(snapshot, *Training(graph, numbers, options, workers, deadline).run(), options)
+
+    def fit(effort: Effort, workers: Workers) -> tuple[Predictor, Array]:
+        return Training(graph, numbers, options, effort, workers).run()
+
+    if deadline is None:
+        model = Trained(snapshot, *fit(EFFORTS[options.effort], workers), options)
+    else:
+        fitted, effort = best_in_time(fit, options.effort, deadline, workers)
+        model = Trained(snapshot, *fitted, replace(options, effort=effort))
     _notice_idle_paths(model)
     return model
 

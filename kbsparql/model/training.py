@@ -7,7 +7,7 @@ import numpy as np
 from kbsparql.core.arrays import Array
 from kbsparql.features.latent import Factors
 from kbsparql.features.latent_choice import FactorFitter
-from kbsparql.features.settings import EFFORTS
+from kbsparql.features.settings import Effort
 from kbsparql.graph.links import LinkGraph
 from kbsparql.model import calibration, holdout, sampling, vote
 from kbsparql.model.baseline import frequency_ranks
@@ -43,12 +43,13 @@ class Training:
         graph: LinkGraph,
         predicates: list[int],
         options: TrainingOptions,
+        effort: Effort,
         workers: Workers,
-        deadline: float | None = None,
     ) -> None:
-        self._graph, self._predicates, self._workers = graph, predicates, workers
-        self._names, self._effort, self._seed = options.families, EFFORTS[options.effort], options.seed
-        self._missing_share, self._deadline = options.missing_share, deadline
+        self._graph, self._workers = graph, workers
+        self._predicates = sorted(predicates, key=lambda p: -graph.link_counts[p])  # long tasks first
+        self._names, self._effort, self._seed = options.families, effort, options.seed
+        self._missing_share = options.missing_share
         self._factors = FactorFitter(self._effort, self._seed, workers, "latent" in self._names)
 
     def run(self) -> tuple[Predictor, Array]:
@@ -108,8 +109,9 @@ class Training:
             return sampling.sample(both, unstated, max(held_out[predicate], 0.5) / links[predicate])
 
         samples = self._workers.map(draw, self._predicates, "Calibrating")
-        return calibration.fit(
-            lead, single_valued, dict(zip(self._predicates, samples, strict=True)), self._missing_share
+        by_predicate = dict(zip(self._predicates, samples, strict=True))
+        return self._workers.run(
+            lambda: calibration.fit(lead, single_valued, by_predicate, self._missing_share)
         )
 
 
