@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from benchmarks import arguments, tables
-from benchmarks.experiments import countries, families, one_relation, penalty, relation, whole
+from benchmarks.experiments import countries, cross_terms, families, one_relation, penalty, relation, whole
 from benchmarks.experiments.finding import graphs_under
 from benchmarks.experiments.lab import open_lab
 from kbsparql import KbsparqlError
@@ -64,6 +64,12 @@ def _count(name: str, default: int, help: str) -> click.Option:
 
 
 _SEEDS = _count("--seeds", 3, "Give the mean ± standard deviation over so many seeds.")
+_TYPES = click.Option(
+    ["--types"],
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    multiple=True,
+    help="A table of entity and class, as rdf:type evidence for the graph in the same folder.",
+)
 
 _add("families", families)
 _add("penalty", penalty, _SEEDS)
@@ -71,6 +77,7 @@ _add("relation", relation, _count("--pairs", 500, "How many test rows to sample.
 _add("countries", countries, _SEEDS)
 _add("one-relation", one_relation, click.Option(["--predicate"], required=True, help="The one to keep."))
 _add("whole", whole)
+_add("cross-terms", cross_terms, _TYPES)
 
 if __name__ == "__main__":
     main()
