@@ -18,8 +18,10 @@ from kbsparql.graph.evidence import Evidence, Path
 
 _TOUCHED_RIVALS = 20
 _DRAWN_RIVALS = 8
+_FLATTER = 0.7
+_EVEN_PART = 0.25
 _PENALTY = vcrf.Penalty(voted=0.005, uniform=0.005)
-_RATE = (0.1, 0.6, 0.2)
+_RATE = (0.1, 1.2, 0.2)
 _EPOCHS = 4
 _PRIOR_AS_IT_IS = np.array([1, 1, 0, 0, 0], np.float32)
 
@@ -77,9 +79,10 @@ def _rows(
 ) -> tuple[sparse.csr_array, Array, Array]:
     """The examples, as features, rows per example and bias. Each edge is hidden from its walk."""
     sources, answers, answer_parts = edges
-    scores = model.prior_scores(prior.parts)
-    scores -= scores.max()
-    chance = special.softmax(0.7 * scores)
+    # Without an even part, entities that the prior rules out would never oppose a weight in their favour.
+    chance = special.softmax(_FLATTER * model.prior_scores(prior.parts))
+    chance = (1 - _EVEN_PART) * chance + _EVEN_PART / graph.entity_count
+    scores = np.log(chance / chance.max()) / _FLATTER
     draws = random.choice(graph.entity_count, (len(sources), _DRAWN_RIVALS), p=chance)
     draw_bias = np.where(draws == sources[:, None], -50.0, -np.log(_DRAWN_RIVALS * chance[draws]))
     # The source is always a rival, so that the model learns whether loops occur.
