@@ -16,13 +16,13 @@ from kbsparql.features import vcrf
 from kbsparql.features.latent import Factors
 from kbsparql.graph.profiles import Block
 from kbsparql.model.ballot import COLUMN, Ballot, Queries
+from kbsparql.model.contests import contest_rows
 from kbsparql.model.families import Families
 from kbsparql.model.holdout import Fold
 from kbsparql.model.ranker import Ranker
 from kbsparql.model.training import Training
 
 _PRIOR = ("type score", "relation score", "answers already", "times answered", "degree", "is the source")
-_STRONG_RIVALS, _WEAK_RIVAL_STRIDE = 20, 8
 _PENALTY, _RATE, _EPOCHS = vcrf.Penalty(voted=0.005, uniform=0.005), 0.1, 4
 
 
@@ -42,28 +42,19 @@ class Pairs:
     answer_types: sparse.csr_array
 
 
-def _contests(ballot: Ballot, scores: Array) -> tuple[Array, Array]:
-    """Rows and their bias: each answer that made its shortlist, then its rivals, the weak ones thinned."""
-    owners, entities = ballot.rows.owners(), ballot.rows.entities
-    is_answer = entities == entities[~ballot.listed][owners]
-    strength = np.where(is_answer, np.where(ballot.listed, -np.inf, np.inf), scores)
-    order = np.lexsort((-strength, owners))
-    place = np.arange(len(order)) - ballot.rows.offsets[owners]
-    weak, found = place > _STRONG_RIVALS, np.bincount(owners, is_answer) > 1
-    keep = found[owners] & (strength[order] > -np.inf) & (~weak | (place % _WEAK_RIVAL_STRIDE == 0))
-    return order[keep], np.log(_WEAK_RIVAL_STRIDE) * weak[keep]
-
-
 def pairs(ranker: Ranker, relation: int, sources: Array, answers: Array | None = None) -> Pairs:
     """Each source's shortlist. With `answers`, examples to learn from, each edge hidden from its own."""
     graph, panel, sources = ranker.graph, ranker.panel(relation), ids(sources)
     hidden = ids(np.full(len(sources), NOBODY) if answers is None else answers)
     queries = Queries.open(sources) if answers is None else Queries(sources, hidden, Lists.singles(hidden))
     ballot = Ballot.joined([part for _, part in panel.ballots(queries)])
-    by_graph, by_vote = ballot.features[:, COLUMN["graph score"]], ballot.features @ ranker.weights[relation]
+    by_graph, by_vote = (
+        ballot.features[:, COLUMN["graph score"]],
+        ranker.vote.scores(relation, ballot.features),
+    )
     kept, bias = np.arange(len(by_graph)), np.zeros(len(by_graph))
     if answers is not None:
-        kept, bias = _contests(ballot, by_vote if ranker.families.factors.rank else by_graph)
+        kept, bias = contest_rows(ballot, by_vote if ranker.families.factors.rank else by_graph)
     owners = ballot.rows.owners()[kept]
     rows = Lists.grouped(owners, ballot.rows.entities[kept], len(sources))
 
@@ -108,7 +99,7 @@ def training_pairs(ranker: Ranker, relation: int, most: int) -> Pairs | None:
     ends = np.column_stack(graph.edges(relation))
     ends = np.random.default_rng(0).permutation(ends[(graph.profiles.degree[ends] > 1).all(axis=1)])[:most]
     none = Factors(families.factors.A[:, :0].copy(), families.factors.R[:, :0, :0].copy())
-    plain = Ranker(graph, replace(families, factors=none), ranker.weights)
+    plain = Ranker(graph, replace(families, factors=none), ranker.vote)
     return pairs(plain, relation, ends[:, 0], ends[:, 1]) if len(ends) else None
 
 
@@ -136,7 +127,7 @@ class Stages(NamedTuple):
         held = set(map(tuple, fold.links.tolist()))
         rest = final.graph.without(np.flatnonzero([tuple(row) in held for row in final.graph.links.tolist()]))
         return Stages(
-            model, final, fold, *(Ranker(on, fold.families, final.weights) for on in (rest, final.graph))
+            model, final, fold, *(Ranker(on, fold.families, final.vote) for on in (rest, final.graph))
         )
 
     @property

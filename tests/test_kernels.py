@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse, special, stats
 
-from kbsparql.core import path_features, rescal, shortlist
+from kbsparql.core import linear, pairs, path_features, rescal, shortlist
 from kbsparql.core.arrays import NOBODY, Lists, Reach, distinct_rows, ids, offsets_of, ranges
 
 ENTITIES, NODES = 40, 5
@@ -43,12 +43,13 @@ def spread(listed, values):
 def test_sum_paths(random, queries):
     dense, reach = walks(random, queries)
     weights = random.standard_normal((NODES, 2), np.float32)
-    touched, scores = path_features.sum_paths(reach, queries, RULES, weights, ENTITIES)
+    touched, sums = path_features.sum_paths(reach, queries, RULES, weights, ENTITIES)
     features = np.stack([dense > 0, np.sqrt(dense)], axis=-1)[:, RULES]
-    np.testing.assert_allclose(
-        spread(touched, scores), np.einsum("qnek,nk->qe", features, weights[RULES]), atol=1e-5
-    )
-    assert len(scores) == dense[:, RULES].any(axis=1).sum()
+    by_rule, reached = np.einsum("qnek,nk->qne", features, weights[RULES]), dense[:, RULES] > 0
+    expected = by_rule.sum(axis=1), by_rule.max(axis=1, initial=0), reached.sum(axis=1)
+    for found, wanted in zip(sums, expected, strict=True):
+        np.testing.assert_allclose(spread(touched, found[: len(touched.entities)]), wanted, atol=1e-5)
+    assert len(touched.entities) == reached.any(axis=1).sum() and not sums[:, -1].any()
 
 
 def test_count_hits(random, queries):
@@ -118,34 +119,93 @@ def test_adagrad(random, queries):
     np.testing.assert_allclose(values, expected, atol=1e-5)
 
 
+def shortlisted(is_touched, paths, prior, pooled, latent, barred, hidden, hidden_prior, targets):
+    pool = shortlist.Pool(
+        ids(np.flatnonzero(pooled)), ids(np.where(pooled, np.cumsum(pooled) - 1, -1)), prior
+    )
+    given = lists_of(is_touched), paths[is_touched], pool, np.ascontiguousarray(latent[:, pooled])
+    sources = ids(np.arange(len(paths)))
+    return shortlist.shortlist(
+        *given, sources, -2.0, lists_of(barred), hidden, hidden_prior, lists_of(targets), 7
+    )
+
+
 def test_shortlist(random, queries):
     is_touched, barred, targets = (some(random, queries, share) for share in (0.3, 0.1, 0.1))
     paths = random.standard_normal((queries, ENTITIES), np.float32) * is_touched
-    prior = special.log_softmax(random.standard_normal(ENTITIES))
-    latent, sources = random.standard_normal((queries, ENTITIES), np.float32), ids(np.arange(queries))
-    rows, row_paths, listed, totals = shortlist.shortlist(
-        *(lists_of(is_touched), paths[is_touched], prior, np.exp(prior), ids(np.arange(ENTITIES)), latent),
-        *(
-            sources,
-            -2.0,
-            lists_of(barred),
-            np.full(queries, NOBODY, np.int32),
-            np.zeros(queries),
-            lists_of(targets),
-            7,
-        ),
+    prior = special.log_softmax(random.standard_normal(ENTITIES, np.float32))
+    latent, pooled = random.standard_normal((queries, ENTITIES), np.float32), random.random(ENTITIES) < 0.6
+    hidden, hidden_prior = ids(random.choice(np.flatnonzero(pooled), queries)), -4 * random.random(queries)
+    rows, reached, listed, totals = shortlisted(
+        is_touched, paths, prior, pooled, latent, barred, hidden, hidden_prior, targets
     )
-    is_source = np.eye(ENTITIES, dtype=bool)[sources]
-    by_graph = np.where(barred, -np.inf, paths + prior - 2 * is_source)
-    by_latent = np.where(barred | is_source, -np.inf, latent)
+    is_source, is_hidden = np.eye(ENTITIES, dtype=bool)[:queries], np.eye(ENTITIES, dtype=bool)[hidden]
+    by_graph = paths + np.where(is_hidden, hidden_prior[:, None], prior) - 2 * is_source
+    both = np.where(barred, -np.inf, by_graph), np.where(barred | is_source | ~pooled, -np.inf, latent)
+    np.testing.assert_allclose(totals.T, special.logsumexp(both, axis=2), atol=1e-3)
+    keys = np.where(pooled | is_touched | is_source, np.max(both - totals.T[..., None], axis=0), -np.inf)
     for query in range(queries):
-        both = by_graph[query], by_latent[query]
-        np.testing.assert_allclose(totals[query], [special.logsumexp(part) for part in both], atol=1e-5)
-        best = np.argsort(-np.maximum(*map(special.log_softmax, both)))[:7]
         own = rows.owners() == query
-        assert set(rows.entities[own & listed]) == set(best)
+        assert set(rows.entities[own & listed]) == set(np.argsort(-keys[query])[:7])
         np.testing.assert_array_equal(rows.entities[own & ~listed], np.flatnonzero(targets[query]))
-    np.testing.assert_array_equal(row_paths, paths[rows.owners(), rows.entities])
+    np.testing.assert_array_equal(
+        np.append(paths[is_touched], 0)[reached], paths[rows.owners(), rows.entities]
+    )
+
+
+def test_a_hidden_answer_wins_no_ties(random, queries):
+    nothing, flat = some(random, queries, 0), np.zeros((queries, ENTITIES), np.float32)
+    prior, everyone = np.full(ENTITIES, -np.log(ENTITIES), np.float32), np.ones(ENTITIES, bool)
+    lists = [
+        shortlisted(
+            nothing, flat, prior, everyone, flat, nothing, hidden, prior[hidden].astype(float), nothing
+        )[0]
+        for hidden in (ids([NOBODY] * queries), ids([ENTITIES - 1] * queries))
+    ]
+    assert list(lists[0].entities) == list(lists[1].entities) and list(lists[0].lengths()) == [7] * queries
+
+
+def test_weighted_sums(random, queries):
+    rows, weights = random.standard_normal((queries, 5), np.float32), random.standard_normal(5, np.float32)
+    weights[1] = 0
+    np.testing.assert_allclose(linear.weigh_rows(rows, weights.astype(float)), rows @ weights, atol=1e-5)
+    matrix = sparse.csc_array(rows)
+    found = linear.weigh_columns(matrix.indptr, matrix.indices, matrix.data, weights, queries)
+    np.testing.assert_allclose(found, rows @ weights, atol=1e-5)
+    assert linear.log_sum(20 * weights) == pytest.approx(special.logsumexp(20 * weights), abs=1e-3)
+
+
+def test_hinges(random, queries):
+    rows, directions, (offsets, weights) = (
+        random.standard_normal(shape, np.float32) for shape in ((queries, 5), (5, 3), (2, 3))
+    )
+    bounds = np.repeat(np.float32([[-1], [0.5]]), 5, axis=1)
+    expected = np.maximum(np.clip(rows, -1, 0.5) @ directions + offsets, 0) @ weights
+    np.testing.assert_allclose(linear.hinges(rows, bounds, directions, offsets, weights), expected, atol=1e-5)
+
+
+def test_closeness(random, queries):
+    links = np.triu(random.poisson(0.3, (ENTITIES, ENTITIES)), 1).astype(np.float32)
+    links += links.T
+    sources, listed = ids(np.arange(queries)), some(random, queries, 0.5)
+    hidden, degree = ids(links[sources].argmax(axis=1)), np.count_nonzero(links, axis=1)
+    direct = links[sources] - np.eye(ENTITIES)[hidden]
+    common = ((direct > 0) * (degree <= 11) / np.sqrt(degree)) @ (links > 0) * (1 - np.eye(ENTITIES)[sources])
+    found = pairs.closeness(lists_of(links > 0), links[links > 0], sources, hidden, lists_of(listed), 11)
+    np.testing.assert_allclose(found.T, [direct[listed], common[listed]], atol=1e-5)
+
+
+def test_likeness_of_sources(random, queries):
+    A = random.standard_normal((ENTITIES, 6), np.float32)
+    A /= np.linalg.norm(A, axis=1, keepdims=True)
+    pointing, listed = some(random, ENTITIES, 0.08), some(random, queries, 0.3)
+    cosines = [
+        A[np.setdiff1d(np.flatnonzero(pointing[entity]), source)[:3]] @ A[source]
+        for source, entity in zip(*np.nonzero(listed), strict=True)
+    ]
+    expected = np.reshape([(row.mean(), row.max()) if len(row) else (0, 0) for row in cosines], (-1, 2))
+    found = rescal.likeness_of_sources(A, lists_of(pointing), ids(np.arange(queries)), lists_of(listed), 3)
+    np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 def test_standings(random, queries):

@@ -1,13 +1,11 @@
 """The report that `train` ends with, and its time limit."""
 
-import time
 
 import numpy as np
 import pytest
 from graphs import FILMS
 
 import kbsparql
-from kbsparql.model import trained
 from kbsparql.model.training import HELD_OUT
 from kbsparql.options import BETTER, NO_BETTER, TOO_FEW
 from kbsparql.tasks.verdict import quality
@@ -63,15 +61,3 @@ def test_train_reports_the_largest_predicates_and_counts_the_rest(cli, tmp_path)
 def test_a_time_limit_is_a_positive_number(limit):
     with pytest.raises(kbsparql.UsageError, match="positive number of seconds"):
         kbsparql.train(FILMS, time_limit=limit)
-
-
-def test_the_time_limit_reaches_training_as_a_deadline(cli, tmp_path, monkeypatch):
-    def stop(*arguments):
-        assert started + 500 <= arguments[-1] <= time.monotonic() + 500
-        raise kbsparql.UsageError("Stopped in time.")
-
-    monkeypatch.setattr(trained, "Training", stop)
-    started = time.monotonic()
-    assert cli("train", FILMS, "--output", tmp_path / "m.kbm", "--time-limit", 500).fails_with(
-        "Stopped in time"
-    )

@@ -44,6 +44,24 @@ def weigh_rows(rows: Array, weights: Array) -> Array:
     return out
 
 
+@vector_kernel
+def hinges(rows: Array, bounds: Array, directions: Array, offsets: Array, weights: Array) -> Array:
+    """max(0, clip(rows, *bounds) @ directions + offsets) @ weights."""
+    out, terms = np.zeros(len(rows), np.float32), np.empty(len(weights), np.float32)
+    for i in range(len(rows)):
+        for k in range(len(terms)):
+            terms[k] = offsets[k]
+        for j in range(len(directions)):
+            value, direction = min(max(rows[i, j], bounds[0, j]), bounds[1, j]), directions[j]
+            for k in range(len(terms)):
+                terms[k] += value * direction[k]
+        total = np.float32(0)
+        for k in range(len(terms)):
+            total += max(terms[k], np.float32(0)) * weights[k]
+        out[i] = total
+    return out
+
+
 @kernel
 def weigh_columns(first_entry: Array, rows: Array, values: Array, weights: Array, height: int) -> Array:
     """A CSC matrix @ weights. Columns without a weight cost nothing."""

@@ -20,7 +20,7 @@ _TOUCHED_RIVALS = 20
 _DRAWN_RIVALS = 8
 _FLATTER = 0.7
 _EVEN_PART = 0.25
-_PENALTY = vcrf.Penalty(voted=0.005, uniform=0.005)
+_PENALTY = vcrf.Penalty(voted=0.003, uniform=0.003)
 _RATE = (0.1, 1.2, 0.2)
 _EPOCHS = 4
 _PRIOR_AS_IT_IS = np.array([1, 1, 0, 0, 0], np.float32)

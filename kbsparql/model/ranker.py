@@ -8,9 +8,9 @@ import numpy as np
 from kbsparql.core import shortlist
 from kbsparql.core.arrays import NOBODY, Array, Lists, ids
 from kbsparql.graph.links import LinkGraph
-from kbsparql.model import vote
 from kbsparql.model.ballot import COLUMN, Ballot, Panel, Queries
 from kbsparql.model.families import Families
+from kbsparql.model.vote import Vote
 
 _PANEL_BYTES = 400_000_000
 
@@ -25,10 +25,10 @@ and whether it is on it; the path score; the source's stated answers; and for th
 of its expected edges and its degree."""
 
 
-def sides(ballot: Ballot, weights: Array) -> Array:
-    """A SIDE record for each row of a ballot, under these weights of the vote."""
+def sides(ballot: Ballot, vote: Vote, relation: int) -> Array:
+    """A SIDE record for each row of a ballot."""
     side = np.zeros(len(ballot.listed), SIDE)
-    side["score"] = scores = vote.scores(ballot.features, weights)
+    side["score"] = scores = vote.scores(relation, ballot.features)
     side["odds"], side["rank"], side["listed"] = shortlist.standings(ballot.rows, ballot.listed, scores).T
     side["paths"] = ballot.features[:, COLUMN["path score"]]
     side["degree"] = ballot.features[:, COLUMN["degree"]]
@@ -40,15 +40,15 @@ def sides(ballot: Ballot, weights: Array) -> Array:
 class Ranker:
     """Fixed weights, applied to a graph that need not be the one they were learned from."""
 
-    def __init__(self, graph: LinkGraph, families: Families, weights: Array) -> None:
-        self.graph, self.families, self.weights = graph, families, weights
+    def __init__(self, graph: LinkGraph, families: Families, vote: Vote) -> None:
+        self.graph, self.families, self.vote = graph, families, vote
         panels = max(4, _PANEL_BYTES // (48 * graph.entity_count))
         self.panel = functools.lru_cache(panels)(functools.partial(Panel, graph, families))
 
     def ask(self, relation: int, queries: Queries) -> Iterator[tuple[slice, Ballot, Array]]:
         """Per block of queries: the ballot, and a SIDE record for each of its rows."""
         for block, ballot in self.panel(relation).ballots(queries):
-            yield block, ballot, sides(ballot, self.weights[relation])
+            yield block, ballot, sides(ballot, self.vote, relation)
 
     def queries_for(self, relation: int, sources: Array, answers: Array) -> tuple[Queries, Array]:
         """The fewest queries that score these pairs, and the order in which they list the pairs.

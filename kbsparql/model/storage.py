@@ -20,10 +20,12 @@ from kbsparql.graph.term_index import TermIndex, Texts
 from kbsparql.model import calibration, container
 from kbsparql.model.ballot import COLUMNS
 from kbsparql.model.families import Families
+from kbsparql.model.interplay import Interplay
 from kbsparql.model.predictor import Predictor
 from kbsparql.model.ranker import Ranker
 from kbsparql.model.trained import Trained
 from kbsparql.model.training import HELD_OUT
+from kbsparql.model.vote import Vote
 from kbsparql.options import TrainingOptions
 
 _INDEXES = ("entities", "predicates", "attributes", "classes")
@@ -50,8 +52,9 @@ def save(model: Trained, path: Path) -> None:
         "paths.weights": np.concatenate([part.weights for part in path_models]),
         "paths.prior_mix": np.array([part.prior_mix for part in path_models]),
         "paths.self_score": np.array([part.self_score for part in path_models]),
-        "vote": ranker.weights,
+        "vote": ranker.vote.weights,
     }
+    arrays |= {f"interplay.{name}": array for name, array in vars(ranker.vote.interplay).items()}
     arrays |= {f"calibration.{name}": array for name, array in vars(model.predictor.calibration).items()}
     arrays |= {f"held_out.{name}": model.held_out[name] for name in HELD_OUT.names or ()}
     for index in _INDEXES:
@@ -137,6 +140,17 @@ def _path_models(graph: LinkGraph, arrays: _Arrays) -> dict[int, PathModel]:
     }
 
 
+def _vote(relations: int, arrays: _Arrays) -> Vote:
+    weights = arrays.shaped("interplay.weights", np.float32, None)
+    interplay = Interplay(
+        arrays.shaped("interplay.bounds", np.float32, 2, len(COLUMNS)),
+        arrays.shaped("interplay.directions", np.float32, len(COLUMNS), len(weights)),
+        arrays.shaped("interplay.offsets", np.float32, relations, len(weights)),
+        weights,
+    )
+    return Vote(arrays.shaped("vote", np.float32, relations, len(COLUMNS)), interplay)
+
+
 def _families(graph: LinkGraph, names: tuple[str, ...], breadth: float, arrays: _Arrays) -> Families:
     width = len(column_blocks(len(graph.classes), graph.relation_count + graph.attribute_count))
     columns = arrays.ids("profiles.columns", width, None)
@@ -153,7 +167,7 @@ def _model(fields: dict[str, Any], arrays: _Arrays) -> Trained:
     snapshot = _snapshot(fields, arrays)
     graph, predicates = snapshot.graph, len(snapshot.predicates)
     families = _families(graph, options.families, float(fields["breadth"]), arrays)
-    vote = arrays.shaped("vote", np.float32, graph.relation_count, len(COLUMNS))
+    vote = _vote(graph.relation_count, arrays)
     calibrated = calibration.Calibration(
         arrays.ids("calibration.lead", graph.relation_count, predicates),
         arrays.shaped("calibration.single_valued", np.bool_, predicates),

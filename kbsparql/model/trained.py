@@ -55,7 +55,7 @@ class Trained:
         before = self.snapshot.entities.find_all(list(snapshot.entities.keys))
         A = np.where((before != NOBODY)[:, None], ranker.families.factors.A[before], np.float32(0))
         families = replace(ranker.families, factors=Factors(A, ranker.families.factors.R))
-        predictor = replace(self.predictor, ranker=Ranker(snapshot.graph, families, ranker.weights))
+        predictor = replace(self.predictor, ranker=Ranker(snapshot.graph, families, ranker.vote))
         return replace(self, snapshot=snapshot, predictor=predictor)
 
 

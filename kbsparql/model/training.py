@@ -55,9 +55,9 @@ class Training:
     def run(self) -> tuple[Predictor, Array]:
         """The trained predictor, and a HELD_OUT record for each link that it was tried on."""
         folds, families = self._fit_folds()
-        weights, held = self._fit_vote(folds)
-        calibrated = self._calibrate(folds, weights, held)
-        return Predictor(Ranker(self._graph, families, weights), calibrated), _records(
+        voted, held = self._fit_vote(folds)
+        calibrated = self._calibrate(folds, voted, held)
+        return Predictor(Ranker(self._graph, families, voted), calibrated), _records(
             self._graph, folds, held, calibrated
         )
 
@@ -78,20 +78,20 @@ class Training:
         settings = self._names, factors, self._effort, self._seed, self._workers
         return fit_families(graph, self._predicates, *settings)
 
-    def _fit_vote(self, folds: list[Fold]) -> tuple[Array, dict[int, Array]]:
-        """The vote's weights, and per relation the SIDE records of its held-out links."""
+    def _fit_vote(self, folds: list[Fold]) -> tuple[vote.Vote, dict[int, Array]]:
+        """The vote, and per relation the SIDE records of its held-out links."""
         graph, workers = self._graph, self._workers
         relations = [2 * predicate + way for predicate in self._predicates for way in (0, 1)]
         tried = workers.map(
             lambda relation: holdout.try_out(graph, folds, relation), relations, "Trying held-out links"
         )
         ballots = {relation: ballot for relation, ballot in zip(relations, tried, strict=True) if ballot}
-        weights = vote.fit(ballots, graph.relation_count, "latent" in self._names, self._seed, workers)
-        held = workers.map(lambda r: sides(ballots[r], weights[r])[~ballots[r].listed], list(ballots))
-        return weights, dict(zip(ballots, held, strict=True))
+        voted = vote.fit(ballots, graph.relation_count, "latent" in self._names, self._seed, workers)
+        held = workers.map(lambda r: sides(ballots[r], voted, r)[~ballots[r].listed], list(ballots))
+        return voted, dict(zip(ballots, held, strict=True))
 
     def _calibrate(
-        self, folds: list[Fold], weights: Array, held: dict[int, Array]
+        self, folds: list[Fold], voted: vote.Vote, held: dict[int, Array]
     ) -> calibration.Calibration:
         graph, links = self._graph, self._graph.link_counts
         held_out = np.bincount(np.concatenate([fold.links[:, 1] for fold in folds]), minlength=len(links))
@@ -103,7 +103,7 @@ class Training:
         def draw(predicate: int) -> Sample:
             relation, random = int(lead[predicate]), random_stream(self._seed, "calibrate", predicate)
             # Held-out and unstated pairs must be judged by the same families, or they would differ by that.
-            rankers = (Ranker(graph, fold.families, weights) for fold in folds)
+            rankers = (Ranker(graph, fold.families, voted) for fold in folds)
             unstated = [sampling.unstated(ranker, relation, budget[predicate], random) for ranker in rankers]
             both = held.get(relation, nothing), held.get(relation ^ 1, nothing)
             return sampling.sample(both, unstated, max(held_out[predicate], 0.5) / links[predicate])
