@@ -17,7 +17,7 @@ _CATCH_UP = 0.25
 _MOST_LINKS = 2000
 _RIVALS = 1000
 _LOWEST_RANK = 8
-_NEGLIGIBLE = 0.002
+_GOOD_ENOUGH = 0.995
 
 
 class _Judge:
@@ -95,7 +95,7 @@ class FactorFitter:
 
 def _lowest_rank(factors: Factors, judge: _Judge) -> int:
     """Halve the rank for as long as that clearly costs next to nothing."""
-    bar, rank = judge.reciprocal_ranks(factors) - _NEGLIGIBLE, factors.rank
+    bar, rank = _GOOD_ENOUGH * judge.reciprocal_ranks(factors), factors.rank
     while rank // 2 >= _LOWEST_RANK and is_better(judge.reciprocal_ranks(factors.reduced(rank // 2)) - bar):
         rank //= 2
     return rank

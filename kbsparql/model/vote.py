@@ -20,6 +20,7 @@ _OWN = vcrf.Penalty(voted=0.1, uniform=0.1)
 _SHARED_RATE = 0.1
 _OWN_RATE = 0.05
 _EPOCHS = 5
+_LEAST_CONTESTS = 2 * len(COLUMNS)
 
 
 @dataclass(frozen=True)
@@ -60,13 +61,13 @@ def fit(
     # What the vote falls back on when there is little to learn from.
     start = np.eye(len(COLUMNS))[COLUMN["mixture" if has_latent else "graph score"]]
     weights = np.tile(start, (relation_count, 1))
-    if not ballots:
-        return Vote(weights.astype(np.float32), Interplay.none(len(COLUMNS), relation_count))
 
     def contests_of(relation: int) -> Contests:
         return Contests.of(ballots[relation], linear.weigh_rows(ballots[relation].features, start), relation)
 
     contests = dict(zip(ballots, workers.map(contests_of, list(ballots)), strict=True))
+    if sum(len(own.lengths) for own in contests.values()) < _LEAST_CONTESTS:
+        return Vote(weights.astype(np.float32), Interplay.none(len(COLUMNS), relation_count))
     pooled = Contests.joined(list(contests.values()))
     weights[:] = workers.run(
         lambda: _refined(start, pooled, _SHARED, _SHARED_RATE, random_stream(seed, "vote"))
