@@ -63,11 +63,12 @@ def ftrl_steps(
     batch: int,
     penalty: Array,
     rate: Array,
+    lowest: Array,
     seen: int,
     state: Array,
     slope: Array,
 ) -> None:
-    """FTRL-proximal (McMahan et al. 2013) on mean loss + Σ_j penalty[j]·|w_j|, in place.
+    """FTRL-proximal (McMahan et al. 2013) on mean loss + Σ_j penalty[j]·|w_j|, in place, for w ≥ lowest.
 
     state: float64 (3, features), the rows being w, the adjusted gradient sum z and the sum of
     squared gradients. `seen` examples came before these. A weight is exactly zero for as long as
@@ -86,4 +87,4 @@ def ftrl_steps(
             z[j] += gradient[j] - (after - before) / rate[j] * weights[j]
             gradient[j] = 0.0
             excess = max(abs(z[j]) - seen * penalty[j], 0.0)
-            weights[j] = (-excess if z[j] > 0 else excess) * rate[j] / (1.0 + after)
+            weights[j] = max((-excess if z[j] > 0 else excess) * rate[j] / (1.0 + after), lowest[j])

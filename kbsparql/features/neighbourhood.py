@@ -15,6 +15,12 @@ _RIVALS = 24
 _PENALTY = vcrf.Penalty(voted=0.015, uniform=0.015)
 _RATE = [0.15, 0.04, 0.08, 0.02, 0.04, 0.5]
 _EPOCHS = 2
+_BARE_STRIDE = 5
+
+
+def taken_as_bare(count: int) -> Array:
+    """Real gaps often take all of an entity's values, so some examples are made to look like that."""
+    return np.arange(count) % _BARE_STRIDE == _BARE_STRIDE - 1
 
 
 def is_type_column(profiles: Profiles) -> Array:
@@ -54,7 +60,7 @@ def fit_weights(
     rivals = random.choice(entities, (len(answers), _RIVALS), p=chance)
     bias = np.where(rivals == answers[:, None], -50.0, -np.log(_RIVALS * chance[rivals]))
     distinct, which = np.unique(rivals, return_inverse=True)
-    true_rows = profiles.without_edges(relation, sources, answers)
+    true_rows = profiles.without_edges(relation, sources, answers, taken_as_bare(len(answers)))
     rows = sparse.vstack([true_rows, profiles.matrix[distinct]], format="csr")
     columns = np.flatnonzero(usable & (np.bincount(rows.indices, minlength=len(usable)) > 1))
     rows = rows[:, columns]
@@ -95,8 +101,8 @@ class Prior:
         self._log_total = linear.log_sum(self.parts[:, 0] + self.parts[:, 1])
         self._log_edges = np.log(max(1, len(graph.edges(relation)[0])))
 
-    def parts_without_edges(self, sources: Array, answers: Array) -> Array:
-        return self._profiles.without_edges(self._relation, ids(sources), ids(answers)) @ self._readout
+    def parts_without_edges(self, sources: Array, answers: Array, bare: Array | None = None) -> Array:
+        return self._profiles.without_edges(self._relation, ids(sources), ids(answers), bare) @ self._readout
 
     def log_expected(self, parts: Array) -> Array:
         """How many edges would end at each entity if the relation's edges were drawn afresh."""

@@ -11,7 +11,7 @@ from scipy import sparse, special
 from kbsparql.core import linear, path_features
 from kbsparql.core.arrays import Array, Lists, Reach, ids, offsets_of
 from kbsparql.features import vcrf
-from kbsparql.features.neighbourhood import Prior
+from kbsparql.features.neighbourhood import Prior, taken_as_bare
 from kbsparql.features.settings import Effort
 from kbsparql.features.trie import PathTrie
 from kbsparql.graph.evidence import Evidence, Path
@@ -145,7 +145,7 @@ def fit(
     )
     log_sizes = np.arange(family.max() + 1) * math.log(graph.relation_count)
     rate = np.concatenate([np.tile(_RATE[:2], len(paths)), np.full(Prior.PARTS + 1, _RATE[2])])
-    answer_parts = prior.parts_without_edges(sources, answers)
+    answer_parts = prior.parts_without_edges(sources, answers, taken_as_bare(len(answers)))
     for is_last, count in enumerate((min(len(sources), max(40, len(sources) // 6)), len(sources))):
         edges = sources[:count], answers[:count], answer_parts[:count]
         features, lengths, bias = _rows(graph, relation, model, prior, edges, effort.breadth, random)

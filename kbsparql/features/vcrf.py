@@ -98,17 +98,18 @@ def chosen_penalty(
     return best
 
 
-def fit(examples: Examples, penalty: Array, rate: Array, epochs: int, random: np.random.Generator) -> Array:
+def fit(examples: Examples, penalty: Array, rate: Array, epochs: int, random: np.random.Generator, lowest: Array | None = None) -> Array:
     """Minimise the mean loss + Σ_j penalty[j]·|w_j|. Weights that do not pay are exactly zero."""
     count = len(examples.first_row) - 1
     # A step visits every weight, so it should also cover about as many entries.
     entries = max(1, examples.first_entry[examples.first_row[-1]] // max(1, count))
     batch = max(_BATCH, len(penalty) // entries)
+    lowest = np.full(len(penalty), -np.inf) if lowest is None else lowest
     state, slope, seen = np.zeros((3, len(penalty))), _scratch(examples), 0
     order = random.permuted(np.tile(np.arange(count), (epochs, 1)), axis=1).ravel()
     for block in blocks(len(order), batch * max(1, _ENTRIES_PER_CALL // (entries * batch))):
         checkpoint()
-        solver.ftrl_steps(examples, order[block], batch, penalty, rate, seen, state, slope)
+        solver.ftrl_steps(examples, order[block], batch, penalty, rate, lowest, seen, state, slope)
         seen += len(order[block])
     return state[0].copy()
 

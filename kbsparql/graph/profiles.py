@@ -9,6 +9,7 @@ from kbsparql.core import linear, pairs
 from kbsparql.core.arrays import Array, Lists, ids
 
 _WIDEST_COMMON_NEIGHBOUR = 200
+_FEW_EDGES = 2
 
 
 class Block(IntEnum):
@@ -70,9 +71,10 @@ class Profiles:
     def column(self, block: Block, index: int = 0) -> int:
         return int(np.searchsorted(self.blocks, block)) + index
 
-    def without_edges(self, relation: int, sources: Array, answers: Array) -> sparse.csr_array:
+    def without_edges(self, relation: int, sources: Array, answers: Array, bare: Array | None = None) -> sparse.csr_array:
         """Each answer's row as it would be without its edge from the source.
 
+        A `bare` answer also does without its few other edges of this relation.
         For the typing relations the type columns still hold the edge, and must not be used.
         """
         shape = (len(answers), self._counts.shape[1])
@@ -84,6 +86,9 @@ class Profiles:
 
         loop = sources == answers
         counts = self._counts[answers] - at(relation ^ 1, np.ones(len(answers))) - at(relation, loop)
+        if bare is not None:
+            others = counts[:, [relation ^ 1]].toarray().ravel()
+            counts -= at(relation ^ 1, others * (bare & (others <= _FEW_EDGES)))
         shared = self._neighbours[answers, sources]
         parted = sparse.diags_array((shared == 1).astype(np.float32))
         source_counts = self._counts[sources]

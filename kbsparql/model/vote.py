@@ -21,6 +21,13 @@ _SHARED_RATE = 0.1
 _OWN_RATE = 0.05
 _EPOCHS = 5
 _LEAST_CONTESTS = 2 * len(COLUMNS)
+# The strongest rivals are often missing links. Free weights would learn to distrust their evidence.
+_IS_EVIDENCE = np.array(
+    [
+        family in ("paths", "both") or name in ("common neighbours", "latent score", "graph score")
+        for name, family in COLUMNS.items()
+    ]
+)
 
 
 @dataclass(frozen=True)
@@ -51,7 +58,8 @@ def _refined(
     _, family, sizes = np.unique(list(COLUMNS.values()), return_inverse=True, return_counts=True)
     l1 = penalty.per_feature(family, np.log1p(sizes), sparse.csr_array(features[first_row[:-1]]))
     examples = vcrf.dense_examples(features, first_row, contests.bias + linear.weigh_rows(features, weights))
-    return weights + vcrf.fit(examples, l1, np.full(len(l1), rate), _EPOCHS, random)
+    lowest = np.where(_IS_EVIDENCE, -weights, -np.inf)
+    return weights + vcrf.fit(examples, l1, np.full(len(l1), rate), _EPOCHS, random, lowest)
 
 
 def fit(
