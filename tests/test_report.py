@@ -1,6 +1,5 @@
 """The report that `train` ends with, and its time limit."""
 
-
 import numpy as np
 import pytest
 from graphs import FILMS

@@ -98,7 +98,14 @@ def chosen_penalty(
     return best
 
 
-def fit(examples: Examples, penalty: Array, rate: Array, epochs: int, random: np.random.Generator, lowest: Array | None = None) -> Array:
+def fit(
+    examples: Examples,
+    penalty: Array,
+    rate: Array,
+    epochs: int,
+    random: np.random.Generator,
+    lowest: Array | None = None,
+) -> Array:
     """Minimise the mean loss + Σ_j penalty[j]·|w_j|. Weights that do not pay are exactly zero."""
     count = len(examples.first_row) - 1
     # A step visits every weight, so it should also cover about as many entries.

@@ -71,7 +71,9 @@ class Profiles:
     def column(self, block: Block, index: int = 0) -> int:
         return int(np.searchsorted(self.blocks, block)) + index
 
-    def without_edges(self, relation: int, sources: Array, answers: Array, bare: Array | None = None) -> sparse.csr_array:
+    def without_edges(
+        self, relation: int, sources: Array, answers: Array, bare: Array | None = None
+    ) -> sparse.csr_array:
         """Each answer's row as it would be without its edge from the source.
 
         A `bare` answer also does without its few other edges of this relation.

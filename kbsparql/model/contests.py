@@ -51,3 +51,8 @@ class Contests:
     @cached_property
     def first_row(self) -> Array:
         return offsets_of(self.lengths)
+
+    def lost(self, weights: Array) -> int:
+        """In how many contests a rival beats the answer, under these weights."""
+        scores, first = self.features @ weights, self.first_row[:-1]
+        return int(np.count_nonzero(np.maximum.reduceat(scores, first) > scores[first])) if len(first) else 0

@@ -20,7 +20,7 @@ _OWN = vcrf.Penalty(voted=0.1, uniform=0.1)
 _SHARED_RATE = 0.1
 _OWN_RATE = 0.05
 _EPOCHS = 5
-_LEAST_CONTESTS = 2 * len(COLUMNS)
+_LEAST_LOST = 10 * len(COLUMNS)  # only contests that the start loses say how to do better
 # The strongest rivals are often missing links. Free weights would learn to distrust their evidence.
 _IS_EVIDENCE = np.array(
     [
@@ -74,7 +74,7 @@ def fit(
         return Contests.of(ballots[relation], linear.weigh_rows(ballots[relation].features, start), relation)
 
     contests = dict(zip(ballots, workers.map(contests_of, list(ballots)), strict=True))
-    if sum(len(own.lengths) for own in contests.values()) < _LEAST_CONTESTS:
+    if sum(own.lost(start) for own in contests.values()) < _LEAST_LOST:
         return Vote(weights.astype(np.float32), Interplay.none(len(COLUMNS), relation_count))
     pooled = Contests.joined(list(contests.values()))
     weights[:] = workers.run(
