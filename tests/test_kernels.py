@@ -185,14 +185,14 @@ def test_hinges(random, queries):
 
 
 def test_closeness(random, queries):
-    links = np.triu(random.poisson(0.3, (ENTITIES, ENTITIES)), 1).astype(np.float32)
-    links += links.T
-    sources, listed = ids(np.arange(queries)), some(random, queries, 0.5)
-    hidden, degree = ids(links[sources].argmax(axis=1)), np.count_nonzero(links, axis=1)
-    direct = links[sources] - np.eye(ENTITIES)[hidden]
-    common = ((direct > 0) * (degree <= 11) / np.sqrt(degree)) @ (links > 0) * (1 - np.eye(ENTITIES)[sources])
-    found = pairs.closeness(lists_of(links > 0), links[links > 0], sources, hidden, lists_of(listed), 11)
-    np.testing.assert_allclose(found.T, [direct[listed], common[listed]], atol=1e-5)
+    links = (random.poisson(0.15, (ENTITIES, ENTITIES)) * (1 - np.eye(ENTITIES))).astype(np.float32)
+    near, sources, listed = links + links.T > 0, ids(np.arange(queries)), some(random, queries, 0.5)
+    hidden, degree = ids(links[sources].argmax(axis=1)), near.sum(axis=1)
+    along, against = links[sources] - np.eye(ENTITIES)[hidden], links.T[sources]
+    common = ((along + against > 0) * (degree <= 11) / np.sqrt(degree)) @ near
+    common[sources, sources] = 0
+    found = pairs.closeness(lists_of(near), links[near], links.T[near], sources, hidden, lists_of(listed), 11)
+    np.testing.assert_allclose(found.T, [along[listed], against[listed], common[listed]], atol=1e-5)
 
 
 def test_likeness_of_sources(random, queries):

@@ -18,9 +18,13 @@ _EPOCHS = 2
 _BARE_STRIDE = 5
 
 
-def taken_as_bare(count: int) -> Array:
-    """Real gaps often take all of an entity's values, so some examples are made to look like that."""
-    return np.arange(count) % _BARE_STRIDE == _BARE_STRIDE - 1
+def answer_rows(graph: Evidence, relation: int, sources: Array, answers: Array) -> sparse.csr_array:
+    """The profiles to learn from: each answer's, without its edge.
+
+    Real gaps often take all of an entity's values, so some are made to look like that.
+    """
+    bare = np.arange(len(answers)) % _BARE_STRIDE == _BARE_STRIDE - 1
+    return graph.profiles.without_edges(relation, sources, answers, bare)
 
 
 def is_type_column(profiles: Profiles) -> Array:
@@ -40,13 +44,13 @@ def _frequency_columns(profiles: Profiles, relation: int) -> list[int]:
 def fit_weights(
     graph: Evidence,
     relation: int,
-    sources: Array,
     answers: Array,
+    true_rows: sparse.csr_array,
     families: Collection[str],
     tries_penalties: bool,
     random: np.random.Generator,
 ) -> Array:
-    """One weight per profile column, learned from these edges, each hidden from its own answer."""
+    """One weight per profile column, learned from these answers and their `answer_rows`."""
     profiles, entities = graph.profiles, graph.entity_count
     # The types of an answer would give away the very link that states one.
     use_types = "types" in families and relation not in profiles.typing_relations
@@ -60,7 +64,6 @@ def fit_weights(
     rivals = random.choice(entities, (len(answers), _RIVALS), p=chance)
     bias = np.where(rivals == answers[:, None], -50.0, -np.log(_RIVALS * chance[rivals]))
     distinct, which = np.unique(rivals, return_inverse=True)
-    true_rows = profiles.without_edges(relation, sources, answers, taken_as_bare(len(answers)))
     rows = sparse.vstack([true_rows, profiles.matrix[distinct]], format="csr")
     columns = np.flatnonzero(usable & (np.bincount(rows.indices, minlength=len(usable)) > 1))
     rows = rows[:, columns]
@@ -76,7 +79,7 @@ def fit_weights(
     log_sizes = np.log1p(np.bincount(family, minlength=len(Block)))
     penalty = _PENALTY.per_feature(family[columns], log_sizes, rows[: len(answers)])
     weights = np.zeros(len(usable), np.float32)
-    fitting = np.array(_RATE)[family[columns]], max(_EPOCHS, min(30, 1000 // len(answers))), random
+    fitting = np.array(_RATE)[family[columns]], max(_EPOCHS, min(20, 500 // len(answers))), random
     if tries_penalties:
         penalty = vcrf.chosen_penalty(examples, penalty, *fitting)
     weights[columns] = vcrf.fit(examples, penalty, *fitting)
@@ -101,8 +104,11 @@ class Prior:
         self._log_total = linear.log_sum(self.parts[:, 0] + self.parts[:, 1])
         self._log_edges = np.log(max(1, len(graph.edges(relation)[0])))
 
-    def parts_without_edges(self, sources: Array, answers: Array, bare: Array | None = None) -> Array:
-        return self._profiles.without_edges(self._relation, ids(sources), ids(answers), bare) @ self._readout
+    def parts_of(self, rows: sparse.csr_array) -> Array:
+        return rows @ self._readout
+
+    def parts_without_edges(self, sources: Array, answers: Array) -> Array:
+        return self.parts_of(self._profiles.without_edges(self._relation, ids(sources), ids(answers)))
 
     def log_expected(self, parts: Array) -> Array:
         """How many edges would end at each entity if the relation's edges were drawn afresh."""

@@ -11,7 +11,7 @@ from scipy import sparse, special
 from kbsparql.core import linear, path_features
 from kbsparql.core.arrays import Array, Lists, Reach, ids, offsets_of
 from kbsparql.features import vcrf
-from kbsparql.features.neighbourhood import Prior, taken_as_bare
+from kbsparql.features.neighbourhood import Prior
 from kbsparql.features.settings import Effort
 from kbsparql.features.trie import PathTrie
 from kbsparql.graph.evidence import Evidence, Path
@@ -23,6 +23,7 @@ _EVEN_PART = 0.25
 _PENALTY = vcrf.Penalty(voted=0.003, uniform=0.003)
 _RATE = (0.1, 1.2, 0.2)
 _EPOCHS = 4
+_LEAST_FOR_A_FIRST_FIT = 40
 _PRIOR_AS_IT_IS = np.array([1, 1, 0, 0, 0], np.float32)
 
 
@@ -129,13 +130,13 @@ def fit(
     relation: int,
     model: PathModel,
     prior: Prior,
-    sources: Array,
-    answers: Array,
+    edges: tuple[Array, Array, Array],
     effort: Effort,
     random: np.random.Generator,
 ) -> PathModel:
     """Learn the weights of model.paths from these edges, and drop the paths that get none.
 
+    edges: the sources, the answers, and the prior's parts of those.
     A first fit on a few edges shows which rivals are hard; the second samples those.
     """
     paths = model.paths
@@ -145,15 +146,16 @@ def fit(
     )
     log_sizes = np.arange(family.max() + 1) * math.log(graph.relation_count)
     rate = np.concatenate([np.tile(_RATE[:2], len(paths)), np.full(Prior.PARTS + 1, _RATE[2])])
-    answer_parts = prior.parts_without_edges(sources, answers, taken_as_bare(len(answers)))
-    for is_last, count in enumerate((min(len(sources), max(40, len(sources) // 6)), len(sources))):
-        edges = sources[:count], answers[:count], answer_parts[:count]
-        features, lengths, bias = _rows(graph, relation, model, prior, edges, effort.breadth, random)
+    total = len(edges[0])
+    first = max(_LEAST_FOR_A_FIRST_FIT, total // 6)
+    for count in (first, total) if total > 2 * first else (total,):
+        part = edges[0][:count], edges[1][:count], edges[2][:count]
+        features, lengths, bias = _rows(graph, relation, model, prior, part, effort.breadth, random)
         first_row = offsets_of(lengths)
         penalty = _PENALTY.per_feature(family, log_sizes, features[first_row[:-1]])
         epochs = max(_EPOCHS, min(20, 600 // count))
         examples = vcrf.examples_of(features, first_row, bias)
-        if is_last and effort.tries_penalties:
+        if count == total and effort.tries_penalties:
             penalty = vcrf.chosen_penalty(examples, penalty, rate, epochs, random, family)
         fitted = vcrf.fit(examples, penalty, rate, epochs, random).astype(np.float32)
         weights, mix, self_score = np.split(fitted, [2 * len(paths), -1])

@@ -170,17 +170,17 @@ class LinkGraph:
     @cached_property
     def profiles(self) -> Profiles:
         entities = self.entity_count
-        sources, relations, targets = self._directed()
+        sources, relations, _ = self._directed()
         counts = incidence(
             np.concatenate([sources, self.literals[:, 0]]),
             np.concatenate([relations, self.relation_count + self.literals[:, 1]]),
             (entities, self.relation_count + self.attribute_count),
         )
-        apart = sources != targets
-        neighbours = incidence(sources[apart], targets[apart], (entities, entities))
+        apart = self.links[self.links[:, 0] != self.links[:, 2]]
+        links = incidence(apart[:, 0], apart[:, 2], (entities, entities))
         columns = np.flatnonzero(self.classes >= 0)
         types = self.instances @ incidence(self.classes[columns], columns, (entities, len(self.classes)))
         typing = frozenset(
             2 * p + way for p in (self.type_predicate, self.subclass_predicate) for way in (0, 1)
         )
-        return Profiles(types, counts, neighbours, typing)
+        return Profiles(types, counts, links, typing)

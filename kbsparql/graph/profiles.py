@@ -36,17 +36,21 @@ class Profiles:
     """One sparse row per entity.
 
     types (entities, classes) is 0 or 1. counts (entities, relations) counts the entity's edges;
-    columns past the graph's relations are predicates with literal values. neighbours
-    (entities, entities) counts the edges between two different entities.
+    columns past the graph's relations are predicates with literal values. links
+    (entities, entities) counts the links from a subject to a different object.
     """
 
     def __init__(
         self,
         types: sparse.csr_array,
         counts: sparse.csr_array,
-        neighbours: sparse.csr_array,
+        links: sparse.csr_array,
         typing_relations: frozenset[int],
     ) -> None:
+        neighbours = (links + links.T).tocsr()
+        neighbours.sort_indices()
+        outgoing = (neighbours + links).sorted_indices().data - neighbours.data
+        self._links_by_way = outgoing, neighbours.data - outgoing
         self._types, self._counts, self._neighbours = types, counts, neighbours
         self._neighbour_lists = Lists(neighbours.indptr.astype(np.int64), ids(neighbours.indices))
         self.typing_relations = typing_relations
@@ -63,10 +67,10 @@ class Profiles:
         matrix = self._by_column
         return linear.weigh_columns(matrix.indptr, matrix.indices, matrix.data, weights, matrix.shape[0])
 
-    def closeness(self, sources: Array, hidden: Array, rows: Lists) -> Array:
-        """See `pairs.closeness`."""
-        links = self._neighbours.data
-        return pairs.closeness(self._neighbour_lists, links, sources, hidden, rows, _WIDEST_COMMON_NEIGHBOUR)
+    def closeness(self, relation: int, sources: Array, hidden: Array, rows: Lists) -> Array:
+        """See `pairs.closeness`. A link leads from the source if it runs the way of this relation."""
+        links = self._links_by_way[relation & 1], self._links_by_way[1 - (relation & 1)]
+        return pairs.closeness(self._neighbour_lists, *links, sources, hidden, rows, _WIDEST_COMMON_NEIGHBOUR)
 
     def column(self, block: Block, index: int = 0) -> int:
         return int(np.searchsorted(self.blocks, block)) + index

@@ -24,7 +24,8 @@ COLUMNS = {
     "strongest path": "paths",
     "paths that reach": "paths",
     "is the source": "relations",
-    "linked already": "relations",
+    "linked this way": "relations",
+    "linked the other way": "relations",
     "common neighbours": "relations",
     "type score": "types",
     "relation score": "relations",
@@ -183,8 +184,12 @@ class Panel:
                 "graph score by answers": by_graph * busy,
             }
             if self._use_relations:
-                links, common = self.graph.profiles.closeness(sources, hidden, rows).T
-                columns |= {"linked already": 3 * (links > 0), "common neighbours": np.log1p(3 * common)}
+                along, against, common = self.graph.profiles.closeness(self.relation, sources, hidden, rows).T
+                columns |= {
+                    "linked this way": 3 * (along > 0),
+                    "linked the other way": 3 * (against > 0),
+                    "common neighbours": np.log1p(3 * common),
+                }
             if self._factors.rank:
                 unit = self._factors.unit
                 by_latent = rescal.dot_listed(A, vectors, rows) - np.maximum(totals[owners, 1], -50)

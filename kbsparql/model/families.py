@@ -82,8 +82,9 @@ def fit_families(
         sources, answers = _sample(
             graph.edges(relation), degree, scale * effort.examples * math.sqrt(sizes[relation // 2]), random
         )
+        rows = neighbourhood.answer_rows(graph, relation, sources, answers)
         weights = neighbourhood.fit_weights(
-            graph, relation, sources, answers, names, effort.tries_penalties, random
+            graph, relation, answers, rows, names, effort.tries_penalties, random
         )
         prior = neighbourhood.Prior(graph, relation, weights, "relations" in names)
         candidates = [reverse(path) if relation & 1 else path for path in mined[relation // 2]]
@@ -93,7 +94,7 @@ def fit_families(
         )
         model = paths.untrained(*graph.given.added_to(*chosen, relation, sources, effort.breadth))
         return sparse.csr_array(weights[None]), paths.fit(
-            graph, relation, model, prior, sources, answers, effort, random
+            graph, relation, model, prior, (sources, answers, prior.parts_of(rows)), effort, random
         )
 
     relations = [2 * predicate + way for predicate in predicates for way in (0, 1)]
