@@ -15,6 +15,7 @@ from benchmarks.ranking import WAYS, Candidates, ends
 from kbsparql import Model
 from kbsparql.core.arrays import ids
 from kbsparql.features import vcrf
+from kbsparql.graph.profiles import Profiles
 from kbsparql.model.ballot import Queries
 from kbsparql.parallel import Workers
 from kbsparql.store import rdf_file, table_file, text
@@ -79,6 +80,14 @@ def uniform_penalty() -> Iterator[None]:
         return np.full_like(weights, weights.sum() / max(1, len(weights)))
 
     with mock.patch.object(vcrf.Penalty, "per_feature", uniform):
+        yield
+
+
+@contextmanager
+def no_direct_links() -> Iterator[None]:
+    """In this block the vote takes no pair for linked. Paths of one step still count."""
+    closeness = Profiles.closeness
+    with mock.patch.object(Profiles, "closeness", lambda *given: closeness(*given) * [0, 0, 1]):
         yield
 
 

@@ -18,6 +18,7 @@ from benchmarks.experiments.graph import Graph
 from benchmarks.ranking import TOP, Candidates, filtered_ranks, hits, mrr
 from benchmarks.results import Result
 from benchmarks.systems import anyburl, run_kbsparql
+from kbsparql.core.arrays import Lists
 from kbsparql.features.vcrf import Penalty
 
 
@@ -261,3 +262,16 @@ def test_whole_says_what_it_skips(tiny, tmp_path):
     assert [row[:2] for row in table_rows(outcome)] == [["tiny", "2"]]
     assert f"- Skipped {tmp_path / 'broken.ttl'}" in outcome.stdout
     assert call(experiments, "whole", tmp_path).exit_code == 1
+
+
+def test_direct_links_can_be_hidden_from_the_vote(films):
+    state = films._state()
+    subject, predicate, object = state.triple("ex:ford", "ex:played", "ex:hanSolo")
+
+    def links():
+        given = np.int32([subject]), np.int32([-1]), Lists.singles([object])
+        return state.snapshot.graph.profiles.closeness(2 * predicate, *given)[0, :2].tolist()
+
+    with internals.no_direct_links():
+        assert links() == [0, 0]
+    assert links() == [1, 0]

@@ -8,7 +8,16 @@ from typing import Any
 import click
 
 from benchmarks import arguments, tables
-from benchmarks.experiments import countries, cross_terms, families, one_relation, penalty, relation, whole
+from benchmarks.experiments import (
+    countries,
+    cross_terms,
+    direct_links,
+    families,
+    one_relation,
+    penalty,
+    relation,
+    whole,
+)
 from benchmarks.experiments.finding import graphs_under
 from benchmarks.experiments.lab import open_lab
 from kbsparql import KbsparqlError
@@ -76,6 +85,7 @@ _add("penalty", penalty, _SEEDS)
 _add("relation", relation, _count("--pairs", 500, "How many test rows to sample."))
 _add("countries", countries, _SEEDS)
 _add("one-relation", one_relation, click.Option(["--predicate"], required=True, help="The one to keep."))
+_add("direct-links", direct_links)
 _add("whole", whole)
 _add("cross-terms", cross_terms, _TYPES)
 
