@@ -60,6 +60,6 @@ def kbsparql(effort: str, jobs: int = 1) -> Script:
 def warm_up(data: Dataset, scratch: Path) -> None:
     """Fill numba's cache, as a user's first run does. A timed run that still compiles says so."""
     rows = data.train[:_WARM_UP_ROWS]
-    kbsparql("quick").start(
+    kbsparql("normal").start(
         replace(data, train=rows, valid=rows, test=rows[:10]).write_plain(scratch), scratch
     )

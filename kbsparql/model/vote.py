@@ -40,7 +40,7 @@ class Vote:
     def scores(self, relation: int, features: Array) -> Array:
         """A row gets the same bits whatever the batch."""
         own = linear.weigh_rows(features, self.weights[relation].astype(np.float64))
-        return own + self.interplay.scores(relation, features) if len(self.interplay.weights) else own
+        return own + self.interplay.scores(relation, features)
 
     def leads(self, relation: int, start: Array, end: Array) -> Array:
         """Each feature's part in the change of score on the straight way between two rows."""
