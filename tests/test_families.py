@@ -68,7 +68,7 @@ def chance_of_beating_a_lookalike(family, families):
     evidence, targets = GRAPHS[family](random)
     targets = [targets[i] for i in random.permutation(len(targets))]
     test, known = targets[: len(targets) // 4], targets[len(targets) // 4 :]
-    model = kbsparql.train(store_of(evidence + known), [ex("target")], families=families)
+    model = kbsparql.train(store_of(evidence + known), [ex("target")], "quick", families=families)
     if family in ("types", "relations"):
         wrong = [(s, p, f"o{i}") for s, p, _ in test for i in random.integers(100, 1000, 20)]
     else:
