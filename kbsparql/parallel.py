@@ -84,8 +84,12 @@ class Workers:
         )
 
     def until(self, deadline: float) -> "Workers":
-        """As many other workers, whose tasks raise CancelledError after this `time.monotonic()`."""
+        """As many other workers. After this `time.monotonic()` they raise CancelledError or TimeoutError."""
         return Workers(self._jobs, deadline)
+
+    def _seconds_left(self) -> float | None:
+        left = self._stop.at - time.monotonic()
+        return max(left, 0) if left < threading.TIMEOUT_MAX else None
 
     def __enter__(self) -> Self:
         # BLAS threads would compete with ours, and their number would change the sums.
@@ -102,7 +106,9 @@ class Workers:
     ) -> Iterator[Result]:
         """Yield task(item) for each item, in the items' order."""
         with progress(label, len(items)) as bar:
-            for result in self._pool.map(functools.partial(_checked, task), items):
+            for result in self._pool.map(
+                functools.partial(_checked, task), items, timeout=self._seconds_left()
+            ):
                 bar.update()
                 yield result
 
@@ -118,14 +124,14 @@ class Workers:
         def start(item: Item) -> Future[Result]:
             future = self._pool.submit(_checked, task, item)
             if self._jobs == 1:
-                future.result()
+                future.result(self._seconds_left())
             return future
 
         running = deque(map(start, itertools.islice(items, lead)))
         while running:
-            yield running.popleft().result()
+            yield running.popleft().result(self._seconds_left())
             running.extend(map(start, itertools.islice(items, 1)))
 
     def run(self, task: Callable[[], Result]) -> Result:
         """Wait for one task. Unlike running it here, the wait ends at once on Ctrl-C."""
-        return self._pool.submit(_checked, task).result()
+        return self._pool.submit(_checked, task).result(self._seconds_left())

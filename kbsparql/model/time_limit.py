@@ -40,7 +40,7 @@ def best_in_time(
             started = time.monotonic()
             try:
                 done = fit(effort_at(level), limited), level
-            except CancelledError:
+            except (CancelledError, TimeoutError):
                 break
             now = time.monotonic()
             level = _next_level(level, now - started, deadline - now, wanted)
