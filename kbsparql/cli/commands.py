@@ -2,7 +2,6 @@
 
 import logging
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -10,38 +9,19 @@ import click
 
 import kbsparql
 from kbsparql import options
-from kbsparql.cli import reports
-from kbsparql.cli.output import FORMATS, Printer
-
-Command = Callable[..., None]
-
-_TEXT_FILE = click.File(encoding="utf-8-sig")
-_CONFIDENCE = click.FloatRange(0, 1)
-
-sources_argument = click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
-model_argument = click.argument("model")
-model_option = click.option(
-    "--model", metavar="MODEL", help="A model file. Without it, one is trained first."
+from kbsparql.cli import reports, run_commands
+from kbsparql.cli.arguments import (
+    CONFIDENCE,
+    TEXT_FILE,
+    format_option,
+    jobs_option,
+    model_argument,
+    model_option,
+    reading_options,
+    source_option,
+    sources_argument,
 )
-format_option = click.option(
-    "--format", type=click.Choice(FORMATS), default="table", help="How to print rows."
-)
-jobs_option = click.option("--jobs", type=click.IntRange(min=1), help="Threads. Default: one per core.")
-source_option = click.option(
-    "--source",
-    "sources",
-    metavar="SOURCE",
-    multiple=True,
-    help="Use these triples instead of the model's copy.",
-)
-
-
-def reading_options(command: Command) -> Command:
-    graph = click.option(
-        "--graph", "graphs", metavar="IRI", multiple=True, help="Read only this graph, or `default`."
-    )
-    base = click.option("--base", metavar="IRI", help=f"Base of plain ids. Default: {options.DEFAULT_BASE}")
-    return graph(base(command))
+from kbsparql.cli.output import Printer
 
 
 def _open(
@@ -114,10 +94,10 @@ def train(sources: tuple[str, ...], output: str, predicates: tuple[str, ...], **
 @click.option("--predicate", metavar="P")
 @click.option("--object", metavar="O")
 @click.option("--top", type=click.IntRange(min=1), default=options.DEFAULT_TOP, help="How many to list.")
-@click.option("--min-confidence", type=_CONFIDENCE, default=0.0, help="List nothing below this.")
+@click.option("--min-confidence", type=CONFIDENCE, default=0.0, help="List nothing below this.")
 @click.option("--subject-class", metavar="C", help="Only subjects of this class or a subclass.")
 @click.option("--object-class", metavar="C", help="Only objects of this class or a subclass.")
-@click.option("--candidates", type=_TEXT_FILE, help="Only the terms in this file, one a line.")
+@click.option("--candidates", type=TEXT_FILE, help="Only the terms in this file, one a line.")
 @source_option
 @reading_options
 @format_option
@@ -217,7 +197,7 @@ def evaluate(model: str, test_file: str, known: tuple[str, ...], format: str, jo
 @cli.command()
 @sources_argument
 @click.option("--query", "text", metavar="TEXT", help="The SPARQL query.")
-@click.option("--query-file", type=_TEXT_FILE, help="A file that holds it, or - for standard input.")
+@click.option("--query-file", type=TEXT_FILE, help="A file that holds it, or - for standard input.")
 @model_option
 @reading_options
 @format_option
@@ -233,31 +213,5 @@ def query(
     reports.query_result(Printer(connection.query_names, format), result)
 
 
-@cli.command()
-@sources_argument
-@model_option
-@click.option(
-    "--into", metavar="TARGET", help="An RDF file or a store folder. Default: a lone store, else stdout."
-)
-@click.option(
-    "--min-confidence", type=_CONFIDENCE, default=options.DEFAULT_MIN_CONFIDENCE, help="Keep nothing below."
-)
-@click.option("--predicate", "predicates", metavar="P", multiple=True, help="Only links of these predicates.")
-@click.option("--dry-run", is_flag=True, help="Print the links as rows, and write nothing.")
-@reading_options
-@format_option
-@jobs_option
-def materialize(
-    sources: Any,
-    model: str | None,
-    into: str | None,
-    min_confidence: float,
-    predicates: Any,
-    dry_run: bool,
-    format: str,
-    **rest: Any,
-) -> None:
-    """Write the confident missing links as reified statements."""
-    connection = kbsparql.connect(sources, model, **rest)
-    run = connection.materialize(min_confidence, into=into, predicates=predicates or None, dry_run=dry_run)
-    reports.run(Printer(connection.names, format), run, as_rows=dry_run or format != "table")
+for command in run_commands.COMMANDS:
+    cli.add_command(command)

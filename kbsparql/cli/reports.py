@@ -9,12 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import pyoxigraph
 
-import kbsparql
 from kbsparql.cli.output import Printer, escaped
 from kbsparql.options import BETTER, NO_BETTER, TOO_FEW
 
 if TYPE_CHECKING:
-    from kbsparql.publish.runs import Run
     from kbsparql.store.engine import QueryResult
     from kbsparql.tasks.evaluate import Evaluation
     from kbsparql.tasks.explain import Explanation
@@ -113,18 +111,3 @@ def query_result(out: Printer, result: "QueryResult") -> None:
         sys.stdout.writelines(escaped(f"{triple} .") + "\n" for triple in result)
     else:
         out.rows(("subject", "predicate", "object"), result)
-
-
-def run(out: Printer, done: "Run", as_rows: bool) -> None:
-    if as_rows:
-        records(out, kbsparql.Statement, done.statements)
-    elif done.written_to is None:
-        sys.stdout.write(done.trig())
-    found = f"{len(done.statements):,} link(s) with a confidence of {done.min_confidence:g} or more"
-    if done.written_to is None:
-        log.info(f"Found {found}.")
-    else:
-        replaced = f" They replace {done.replaced:,} from earlier runs." if done.replaced else ""
-        log.info(f"Wrote {found} to {done.written_to}, as run {done.iri}.{replaced}")
-    if not done.statements:
-        log.info("`kbsparql predict` lists the best guesses, however unsure.")

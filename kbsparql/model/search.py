@@ -78,7 +78,7 @@ def _answer(predictor: Predictor, question: Question, least: float, top: int | N
         least = max(least, np.sort(confidence[first])[-top])
     rest = (confidence < 0) & (bound >= least)
     confidence[rest] = predictor.confidence_given(relation, sources[rest], answers[rest], side[rest])
-    keep = confidence >= least
+    keep = (confidence >= least) & (confidence > 0)  # only what is known to be false gets 0
     ends = (answers, sources) if relation & 1 else (sources, answers)
     return Found(
         ids(np.column_stack([ends[0], np.full(len(sources), relation // 2), ends[1]])[keep]), confidence[keep]

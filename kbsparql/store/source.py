@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyoxigraph
 from pyoxigraph import DefaultGraph, NamedNode, Quad
@@ -23,6 +23,16 @@ def _iri(given: Any, role: str) -> NamedNode:
         raise UsageError(f"The {role} must be a full IRI, and {given} is none: {error}.") from error
 
 
+class Review(NamedTuple):
+    """A user's decision on a statement, and the confidence that it had then."""
+
+    subject: NamedNode
+    predicate: NamedNode
+    object: NamedNode
+    accepted: bool
+    confidence: float
+
+
 class Source:
     """`graphs` narrows the facts to some named graphs; "default" names the default graph."""
 
@@ -41,6 +51,7 @@ class Source:
             _iri(terms.iri_of_id("a b", base), "base followed by an id")
         self._stores = [open_store(item, number, base, id_base) for number, item in enumerate(self._given)]
         self._graphs = {DefaultGraph() if graph == "default" else _iri(graph, "graph") for graph in graphs}
+        self.reviews: list[Review] = []  # complete once the facts have been read
 
     @property
     def name(self) -> str:

@@ -1,0 +1,38 @@
+"""The arguments and options that several commands share."""
+
+from collections.abc import Callable
+
+import click
+
+from kbsparql import options
+from kbsparql.cli.output import FORMATS
+
+Command = Callable[..., None]
+
+TEXT_FILE = click.File(encoding="utf-8-sig")
+CONFIDENCE = click.FloatRange(0, 1)
+
+sources_argument = click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+model_argument = click.argument("model")
+model_option = click.option(
+    "--model", metavar="MODEL", help="A model file. Without it, one is trained first."
+)
+format_option = click.option(
+    "--format", type=click.Choice(FORMATS), default="table", help="How to print rows."
+)
+jobs_option = click.option("--jobs", type=click.IntRange(min=1), help="Threads. Default: one per core.")
+source_option = click.option(
+    "--source",
+    "sources",
+    metavar="SOURCE",
+    multiple=True,
+    help="Use these triples instead of the model's copy.",
+)
+
+
+def reading_options(command: Command) -> Command:
+    graph = click.option(
+        "--graph", "graphs", metavar="IRI", multiple=True, help="Read only this graph, or `default`."
+    )
+    base = click.option("--base", metavar="IRI", help=f"Base of plain ids. Default: {options.DEFAULT_BASE}")
+    return graph(base(command))
