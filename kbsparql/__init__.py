@@ -15,10 +15,34 @@ from kbsparql.errors import (
 )
 
 if TYPE_CHECKING:
-    from kbsparql.api import Connection, Model, Prediction, Rule, Run, Statement, connect, load, train
+    from kbsparql.api.connection import Connection, connect
+    from kbsparql.api.curation import review, reviews, runs, statements, undo
+    from kbsparql.api.model import Model, load, train
+    from kbsparql.publish.listing import RunSummary, StoredStatement
+    from kbsparql.publish.reviewing import Decision
+    from kbsparql.publish.runs import Run
+    from kbsparql.publish.undoing import Undone
+    from kbsparql.tasks.predict import Prediction
+    from kbsparql.tasks.rules import Rule
+    from kbsparql.tasks.statement import Statement
+
+# Imported on first use: a model loads numba, which `--help` and `runs` should not wait for.
+_NAMES_IN = {
+    "api.connection": ("Connection", "connect"),
+    "api.curation": ("review", "reviews", "runs", "statements", "undo"),
+    "api.model": ("Model", "load", "train"),
+    "publish.listing": ("RunSummary", "StoredStatement"),
+    "publish.reviewing": ("Decision",),
+    "publish.runs": ("Run",),
+    "publish.undoing": ("Undone",),
+    "tasks.predict": ("Prediction",),
+    "tasks.rules": ("Rule",),
+    "tasks.statement": ("Statement",),
+}
 
 __all__ = [
     "Connection",
+    "Decision",
     "KbsparqlError",
     "Model",
     "ModelFileError",
@@ -26,22 +50,30 @@ __all__ = [
     "QueryError",
     "Rule",
     "Run",
+    "RunSummary",
     "SourceError",
     "Statement",
+    "StoredStatement",
     "TooLittleDataError",
+    "Undone",
     "UnknownTermError",
     "UsageError",
     "WriteError",
     "connect",
     "load",
+    "review",
+    "reviews",
+    "runs",
+    "statements",
     "train",
+    "undo",
 ]
 
 
 def __getattr__(name: str) -> Any:
-    # The API loads numba, which `kbsparql --help` should not wait for.
-    if name in __all__:
-        return getattr(importlib.import_module("kbsparql.api"), name)
+    for module, names in _NAMES_IN.items():
+        if name in names:
+            return getattr(importlib.import_module(f"kbsparql.{module}"), name)
     raise AttributeError(f"module 'kbsparql' has no attribute {name!r}")
 
 

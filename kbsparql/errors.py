@@ -18,7 +18,10 @@ class TooLittleDataError(KbsparqlError):
 
 
 class UnknownTermError(KbsparqlError):
-    """The model does not know a term, or not in the place where it was used."""
+    """The model does not know a term, or not in the place where it was used.
+
+    Also a run or a statement that a store does not hold.
+    """
 
 
 class ModelFileError(KbsparqlError):

@@ -5,7 +5,7 @@ import re
 from typing import TYPE_CHECKING, Union
 from urllib.parse import quote, unquote
 
-from pyoxigraph import BlankNode, Literal, NamedNode, Quad, Triple
+from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 
 if TYPE_CHECKING:
     import rdflib
@@ -17,6 +17,10 @@ TermLike = Union[str, Term, "rdflib.term.Node"]
 KB = "urn:kbsparql:"
 RUN = KB + "run:"
 STATEMENT = KB + "statement:"
+FORMER = KB + "former:"
+REVIEW = KB + "review:"
+REVIEWS = KB + "reviews"
+ASSERTED = KB + "asserted"
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 RDFS = "http://www.w3.org/2000/01/rdf-schema#"
 OWL = "http://www.w3.org/2002/07/owl#"
@@ -54,27 +58,17 @@ LABEL_PREDICATES = (
 )
 """In order of preference."""
 
-STATEMENT_CLASS, RUN_CLASS = _OUR_CLASSES = NamedNode(RDF + "Statement"), NamedNode(PROV + "Activity")
-POSITIONS = tuple(NamedNode(RDF + name) for name in ("subject", "predicate", "object"))
-CONFIDENCE = NamedNode(KB + "confidence")
-EVIDENCE = NamedNode(KB + "evidence")
-GENERATED_BY = NamedNode(PROV + "wasGeneratedBy")
-ENDED_AT = NamedNode(PROV + "endedAtTime")
-MIN_CONFIDENCE = NamedNode(KB + "minConfidence")
-READ_GRAPH = NamedNode(KB + "readGraph")
-_OUR_PROPERTIES = {*POSITIONS, CONFIDENCE, EVIDENCE, GENERATED_BY, ENDED_AT, MIN_CONFIDENCE, READ_GRAPH}
+_OURS = (RUN, STATEMENT, FORMER, REVIEW, REVIEWS, ASSERTED)
 
 
-def is_ours(term: object) -> bool:
-    """Whether this is a run or a statement that kbsparql wrote."""
-    return isinstance(term, NamedNode) and term.value.startswith((RUN, STATEMENT))
+def is_ours(term: object, kind: str | tuple[str, ...] = _OURS) -> bool:
+    """Whether kbsparql made this node or graph. `kind` is how its IRI starts."""
+    return isinstance(term, NamedNode) and term.value.startswith(kind)
 
 
-def is_our_output(quad: Quad) -> bool:
-    """Whether kbsparql wrote this, and not a user who says something about our statements."""
-    if not is_ours(quad.subject):
-        return False
-    return quad.object in _OUR_CLASSES if quad.predicate.value == TYPE else quad.predicate in _OUR_PROPERTIES
+def statement_id(triple: Triple) -> str:
+    """Depends on the triple alone."""
+    return hashlib.sha256(str(triple).encode()).hexdigest()[:32]
 
 
 def is_axiom(predicate: str) -> bool:

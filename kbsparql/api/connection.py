@@ -2,31 +2,50 @@
 
 import logging
 from collections.abc import Hashable
-from contextlib import nullcontext
+from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import pyoxigraph
 
+from kbsparql.api import curation
 from kbsparql.api.model import Model, PathLike, Terms, learn, listed, load
+from kbsparql.core.arrays import NOBODY, Array
+from kbsparql.errors import UsageError
 from kbsparql.graph.names import Names
 from kbsparql.graph.snapshot import Facts
+from kbsparql.model.fingerprint import fingerprint
 from kbsparql.model.trained import Trained
-from kbsparql.options import DEFAULT_MIN_CONFIDENCE, TrainingOptions, check_confidence
+from kbsparql.options import DEFAULT_MIN_CONFIDENCE, TrainingOptions
 from kbsparql.parallel import Workers
-from kbsparql.publish import runs
+from kbsparql.publish import writing
+from kbsparql.publish.listing import RunSummary, StoredStatement
+from kbsparql.publish.reviewing import Decision
+from kbsparql.publish.runs import Origin, Run, RunOptions, now
+from kbsparql.publish.undoing import Undone
 from kbsparql.sparql.query import query
 from kbsparql.store.engine import QueryResult
 from kbsparql.store.source import Source
-from kbsparql.tasks.missing import missing_links
+from kbsparql.tasks.missing import instances_of, missing_links
+from kbsparql.terms import Term, TermLike
 
 log = logging.getLogger(__name__)
+
+
+def _seen(names: Names, subjects: Array | None) -> writing.Seen:
+    def is_in_class(term: Term) -> bool:
+        return subjects is None or ((number := names.find(term, "entity")) != NOBODY and subjects[number])
+
+    return writing.Seen(names.has_entity, is_in_class)
 
 
 class Connection(Model):
     """Has every method of `Model`. Each call reads the source again if it has changed."""
 
-    def __init__(self, source: Source, model: Model | None, jobs: int | None) -> None:
-        self._source, self._jobs = source, jobs
+    def __init__(
+        self, source: Source, model: Model | None, jobs: int | None, model_file: str | None = None
+    ) -> None:
+        self._source, self._jobs, self._model_file = source, jobs, model_file
         self._weights = model._state() if model else None
         self._present: tuple[Hashable, Trained] | None = None
         self._engine: tuple[Hashable, pyoxigraph.Store] | None = None
@@ -69,28 +88,107 @@ class Connection(Model):
         *,
         into: Any = None,
         predicates: Terms | None = None,
+        subject_class: TermLike | None = None,
+        per_subject: int | None = None,
+        limit: int | None = None,
+        reification: str = "classic",
+        asserted: bool = False,
         dry_run: bool = False,
-    ) -> runs.Run:
+    ) -> Run:
         """Find the confident missing links, and write them as reified statements.
 
         into: an RDF file, a store folder or a store object. A source that is a single store
         defaults to itself. Any other writes nothing, and `Run.trig()` gives the statements.
+        per_subject, limit: keep only so many of the best, for each subject and in all.
+        reification: "classic", or "rdf12" for rdf:reifies.
+        asserted: also state the triples, in a graph of kbsparql's.
+        dry_run: check the target and count what would be superseded, but write nothing.
 
         >>> run = connect("fixtures/star-wars.ttl", films).materialize(0.1, predicates="ex:starredIn")
         >>> sorted(films.label(statement.subject) for statement in run.statements)
         ['Harrison Ford', 'Laura Dern', 'Rutger Hauer', 'Sigourney Weaver']
         """
-        check_confidence(min_confidence)
+        options, started = RunOptions(min_confidence, per_subject, limit, reification, asserted), now()
         chosen = None if predicates is None else listed(predicates)
+        into = self._source.destination(into)
         # Opened first, so that a locked or foreign target fails before the work.
-        with nullcontext() if dry_run else self._source.target(into) as target:
+        with self._source.target(into, dry_run) as target:
+            reviewed: list[Any] = []
+            if target:
+                writing.check_fit(options, target)
+                reviewed += writing.reviewed_triples(target)
             state = self._state()
+            reviewed += (review[:3] for review in self._source.reviews)
+            names, of_class, subjects = state.names, None, None
+            if subject_class is not None:
+                of_class = names.entity_term(names.entity(subject_class))
+                subjects = instances_of(state, subject_class)
             with Workers(self._jobs) as workers:
-                found = missing_links(state, chosen, min_confidence, workers)
-            run = runs.new_run(found, self._source.graphs, min_confidence)
-            if left_out := run.about_blank_nodes:
+                found = missing_links(
+                    state,
+                    chosen,
+                    min_confidence,
+                    workers,
+                    subjects=subjects,
+                    without=reviewed,
+                    per_subject=per_subject,
+                    limit=limit,
+                )
+            if left_out := found.about_blank_nodes:
                 log.warning(f"{left_out:,} confident link(s) were left out, since they involve blank nodes.")
-            return runs.write(run, target, state.names.has_entity) if target else run
+            origin = self._origin(self._weights or state, into)
+            run = Run(
+                found.statements, found.scope, origin, options, of_class, left_out, started, target=into
+            )
+            return writing.write(run, target, _seen(names, subjects), dry_run) if target else run
+
+    def _origin(self, model: Trained, into: Any) -> Origin:
+        options = asdict(model.options) | {"paths": list(model.names.given_paths.values())}
+        source = self._source
+        return Origin(
+            fingerprint(model),
+            self._model_file,
+            options,
+            source.locations,
+            source.graphs,
+            source.is_just(into),
+        )
+
+    def _keeper(self, run: Any = None) -> Any:
+        """Where a Run went, else the source."""
+        if not isinstance(run, Run):
+            return self._source.only()
+        if run.written_to is None:
+            raise UsageError(f"The run {run.id} was not written to any store or file.")
+        return run.target
+
+    def runs(self, *, prune: bool = False) -> list[RunSummary]:
+        """`kbsparql.runs` of the source."""
+        return curation.runs(self._keeper(), prune=prune)
+
+    def statements(self, run: Any, *, top: int | None = None, skip: int = 0) -> list[StoredStatement]:
+        """`kbsparql.statements` of the source, or of wherever a Run was written."""
+        return curation.statements(self._keeper(run), run, top=top, skip=skip)
+
+    def undo(self, run: Any) -> Undone:
+        """`kbsparql.undo` in the source, or wherever a Run was written.
+
+        >>> kb = connect("fixtures/star-wars.ttl", films)
+        >>> store = pyoxigraph.Store()
+        >>> kb.undo(kb.materialize(0.1, predicates="ex:starredIn", into=store)).removed, len(store)
+        (4, 0)
+        """
+        return curation.undo(self._keeper(run), run)
+
+    def review(
+        self, accept: Any = (), reject: Any = (), *, reopen: Any = (), into_graph: Any = None
+    ) -> list[Decision]:
+        """`kbsparql.review` in the source."""
+        return curation.review(self._keeper(), accept, reject, reopen=reopen, into_graph=into_graph)
+
+    def reviews(self) -> list[Decision]:
+        """`kbsparql.reviews` of the source."""
+        return curation.reviews(self._keeper())
 
 
 def connect(
@@ -104,4 +202,5 @@ def connect(
     """Put a model, or a model file, to work on a source. Without one, one is trained when first needed."""
     loaded = model if model is None or isinstance(model, Model) else load(model)
     learned_base = loaded._state().snapshot.id_base if loaded else None
-    return Connection(Source(source, listed(graphs), base, learned_base), loaded, jobs)
+    model_file = None if model is None or isinstance(model, Model) else Path(model).name
+    return Connection(Source(source, listed(graphs), base, learned_base), loaded, jobs, model_file)

@@ -1,8 +1,11 @@
 """The commands that write predictions to a store, and look after them there."""
 
 import logging
+import statistics
 import sys
-from typing import Any
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, cast
 
 import click
 
@@ -17,22 +20,63 @@ from kbsparql.cli.arguments import (
     sources_argument,
 )
 from kbsparql.cli.output import Printer
-from kbsparql.cli.reports import records
+from kbsparql.cli.stored_names import StoredNames
 
 log = logging.getLogger(__name__)
 
 
+_SHORT_ID = 12  # among a million statements, two share so much of an id once in 500 stores
+_DEFAULT_PAGE = 50
+_RUN_FIELDS = (
+    "id",
+    "status",
+    "statements",
+    "open",
+    "superseded",
+    "confidence",
+    "reviewed",
+    "reviewed_confidence",
+    "precision",
+)
+_TRIPLE = ("subject", "predicate", "object")
+
+store_argument = click.argument("store")
+
+
+def _print(out: Printer, fields: Sequence[str], rows: Sequence[Any]) -> None:
+    def cell(row: Any, field: str) -> Any:
+        value = getattr(row, field)
+        if field == "id" and out.format == "table" and hasattr(row, "subject"):
+            return value[:_SHORT_ID]
+        return value.isoformat() if isinstance(value, datetime) else value
+
+    if rows or out.format == "csv":
+        out.rows(fields, ([cell(row, field) for field in fields] for row in rows))
+
+
+def _print_stored(store: str, format: str, kind: Any, shown: Sequence[str], rows: Sequence[Any]) -> None:
+    """JSON has every field, and the others those that are `shown`."""
+    from kbsparql.api.curation import labels
+
+    nodes = {term for row in rows if format == "table" and "subject" in shown for term in row[:3]}
+    names = StoredNames(labels(store, nodes) if nodes else {})
+    _print(Printer(cast(Any, names), format), kind._fields if format == "json" else shown, rows)
+
+
 def _report(out: Printer, done: "kbsparql.Run", as_rows: bool) -> None:
     if as_rows:
-        records(out, kbsparql.Statement, done.statements)
+        _print(out, ("id", *kbsparql.Statement._fields), done.statements)
     elif done.written_to is None:
         sys.stdout.write(done.trig())
-    found = f"{len(done.statements):,} link(s) with a confidence of {done.min_confidence:g} or more"
-    if done.written_to is None:
-        log.info(f"Found {found}.")
+    found = f"{len(done.statements):,} link(s) with a confidence of {done.options.min_confidence:g} or more"
+    earlier = f"{done.superseded:,} statement(s) of earlier runs"
+    if done.written_to is not None:
+        superseded = f" It supersedes {earlier}." if done.superseded else ""
+        log.info(f"Wrote {found} to {done.written_to}, as run {done.id}.{superseded}")
+    elif done.target is not None:
+        log.info(f"Found {found}. Writing them to {done.target} would supersede {earlier}.")
     else:
-        replaced = f" They replace {done.replaced:,} from earlier runs." if done.replaced else ""
-        log.info(f"Wrote {found} to {done.written_to}, as run {done.iri}.{replaced}")
+        log.info(f"Found {found}.")
     if not done.statements:
         log.info("`kbsparql predict` lists the best guesses, however unsure.")
 
@@ -47,6 +91,16 @@ def _report(out: Printer, done: "kbsparql.Run", as_rows: bool) -> None:
     "--min-confidence", type=CONFIDENCE, default=options.DEFAULT_MIN_CONFIDENCE, help="Keep nothing below."
 )
 @click.option("--predicate", "predicates", metavar="P", multiple=True, help="Only links of these predicates.")
+@click.option("--subject-class", metavar="C", help="Only subjects of this class or a subclass.")
+@click.option("--per-subject", metavar="N", type=click.IntRange(min=1), help="Only each subject's best N.")
+@click.option("--limit", metavar="N", type=click.IntRange(min=1), help="Only the best N in all.")
+@click.option(
+    "--reification",
+    type=click.Choice(("classic", "rdf12")),
+    default="classic",
+    help="rdf:Statement, or RDF 1.2's rdf:reifies.",
+)
+@click.option("--assert", "asserted", is_flag=True, help="Also state the triples, in a graph of kbsparql's.")
 @click.option("--dry-run", is_flag=True, help="Print the links as rows, and write nothing.")
 @reading_options
 @format_option
@@ -54,17 +108,85 @@ def _report(out: Printer, done: "kbsparql.Run", as_rows: bool) -> None:
 def materialize(
     sources: Any,
     model: str | None,
-    into: str | None,
-    min_confidence: float,
     predicates: Any,
-    dry_run: bool,
+    graphs: Any,
+    base: str | None,
     format: str,
-    **rest: Any,
+    jobs: int | None,
+    **settings: Any,
 ) -> None:
     """Write the confident missing links as reified statements."""
-    connection = kbsparql.connect(sources, model, **rest)
-    run = connection.materialize(min_confidence, into=into, predicates=predicates or None, dry_run=dry_run)
-    _report(Printer(connection.names, format), run, as_rows=dry_run or format != "table")
+    connection = kbsparql.connect(sources, model, graphs=graphs, base=base, jobs=jobs)
+    run = connection.materialize(predicates=predicates or None, **settings)
+    as_rows = settings["dry_run"] or format != "table"
+    # Asking for the names after a write would read the changed store again.
+    names = connection.names if settings["dry_run"] else connection.query_names
+    _report(Printer(names, format), run, as_rows)
 
 
-COMMANDS = [materialize]
+@click.command()
+@store_argument
+@click.argument("run", required=False)
+@click.option("--prune", is_flag=True, help="Delete the superseded statements and runs for good.")
+@click.option(
+    "--top",
+    metavar="N",
+    type=click.IntRange(min=1),
+    help=f"How many of RUN's statements to list. Default: {_DEFAULT_PAGE} in a table, else all.",
+)
+@click.option("--skip", metavar="N", type=click.IntRange(min=0), default=0, help="Start after so many.")
+@format_option
+def runs(store: str, run: str | None, prune: bool, top: int | None, skip: int, format: str) -> None:
+    """List the runs in a store, or the statements of one."""
+    if run is None:
+        if top or skip:
+            raise click.UsageError("--top and --skip apply to a RUN, which is not given.")
+        found = kbsparql.runs(store, prune=prune)
+        _print_stored(store, format, kbsparql.RunSummary, _RUN_FIELDS, found)
+        if not found:
+            log.info(f"There are no runs in {store}.")
+        return
+    if prune:
+        raise click.UsageError("--prune applies to the whole store, so it takes no RUN.")
+    top = top or (_DEFAULT_PAGE if format == "table" else None)
+    rows = kbsparql.statements(store, run, top=top, skip=skip)
+    shown = ("id", *_TRIPLE, "confidence", "status", "evidence")
+    _print_stored(store, format, kbsparql.StoredStatement, shown, rows)
+    if len(rows) == top:
+        log.info(f"For the next ones, add --skip {skip + len(rows)}.")
+    elif not rows:
+        log.info(f"The run has no statements{f' after the first {skip:,}' if skip else ''}.")
+
+
+@click.command()
+@store_argument
+@click.argument("run")
+@format_option
+def undo(store: str, run: str, format: str) -> None:
+    """Take a run back. RUN is its id, the start of that, or `latest`."""
+    _print_stored(store, format, kbsparql.Undone, kbsparql.Undone._fields, [kbsparql.undo(store, run)])
+
+
+@click.command()
+@store_argument
+@click.option("--accept", metavar="STATEMENT", multiple=True, help="Make it an ordinary fact.")
+@click.option("--reject", metavar="STATEMENT", multiple=True, help="Never propose it again.")
+@click.option("--reopen", metavar="STATEMENT", multiple=True, help="Take the decision on it back.")
+@click.option("--into-graph", metavar="IRI", help="The graph for accepted facts, or `default`.")
+@click.option("--list", "listing", is_flag=True, help="List the decisions so far.")
+@format_option
+def review(store: str, listing: bool, format: str, **given: Any) -> None:
+    """Accept or reject statements. STATEMENT is an id that `runs STORE RUN` lists."""
+    if listing == any(given.values()):
+        raise click.UsageError("Give either --list, or statements to --accept, --reject or --reopen.")
+    rows = kbsparql.reviews(store) if listing else kbsparql.review(store, **given)
+    _print_stored(store, format, kbsparql.Decision, ("id", *_TRIPLE, "confidence", "decision"), rows)
+    if listing and rows:
+        accepted = statistics.fmean(row.decision == "accepted" for row in rows)
+        stated = statistics.fmean(row.confidence for row in rows)
+        log.info(f"{len(rows):,} reviewed, with precision {accepted:.3f} and mean confidence {stated:.3f}.")
+    elif listing:
+        log.info(f"There are no reviews in {store}.")
+
+
+COMMANDS = [materialize, runs, undo, review]

@@ -30,6 +30,9 @@ class Found(NamedTuple):
         order = np.lexsort((*triples.T[::-1], -confidence))[:top]
         return Found(triples[order], confidence[order])
 
+    def where(self, keep: Array) -> "Found":
+        return Found(self.triples[keep], self.confidence[keep])
+
 
 @dataclass(frozen=True)
 class Question:
@@ -109,13 +112,51 @@ def best(predictor: Predictor, questions: Sequence[Question], top: int, least: f
     return found
 
 
-def above(predictor: Predictor, predicates: Sequence[int], least: float, workers: Workers) -> Found:
-    """Every confident triple in the shortlists of each predicate's lead direction."""
+def above(
+    predictor: Predictor,
+    predicates: Sequence[int],
+    least: float,
+    workers: Workers,
+    subjects: Array | None = None,
+) -> Iterator[Found]:
+    """Every confident triple in the shortlists of each predicate's lead direction, in parts.
+
+    subjects: a mask of the entities that may be one.
+    """
 
     def questions(lead: int) -> list[Question]:
-        sources = ids(np.flatnonzero(_source_ceilings(predictor, lead) >= least))
+        hopeful = _source_ceilings(predictor, lead) >= least
+        sources = ids(np.flatnonzero(hopeful if subjects is None or lead & 1 else hopeful & subjects))
         return [Question(lead, sources[block]) for block in blocks(len(sources), _SOURCES_PER_TASK)]
+
+    def answer(question: Question) -> Found:
+        found = _answer(predictor, question, least)
+        return found if subjects is None else found.where(subjects[found.triples[:, 0]])
 
     leads = predictor.calibration.lead[list(predicates)].tolist()
     tasks = [question for part in workers.map(questions, leads) for question in part]
-    return Found.ranked(workers.map(lambda question: _answer(predictor, question, least), tasks, "Searching"))
+    return workers.stream(answer, tasks, "Searching")
+
+
+def _within_limits(parts: list[Found], per_subject: int | None, total: int | None) -> Found:
+    found = Found.ranked(parts)
+    if per_subject is not None:
+        order = np.argsort(found.triples[:, 0], kind="stable")
+        subjects = found.triples[order, 0]
+        place = np.arange(len(order)) - np.searchsorted(subjects, subjects)
+        found = found.where(np.sort(order[place < per_subject]))
+    return found.where(np.arange(len(found.confidence))[:total])
+
+
+def limited(parts: Iterable[Found], per_subject: int | None, total: int | None) -> Found:
+    """The best of each subject, and of those the best in all. Holds about twice that, and one part."""
+    held: list[Found] = []
+    count = kept = 0
+    for part in parts:
+        held.append(part)
+        count += len(part.confidence)
+        # Cutting only once the pile has doubled keeps the sorting near linear.
+        if (per_subject or total) and count > 2 * kept:
+            held = [_within_limits(held, per_subject, total)]
+            count = kept = len(held[0].confidence)
+    return _within_limits(held, per_subject, total)

@@ -1,105 +1,166 @@
-"""A run: predictions as reified statements in a graph of their own."""
+"""A run: its statements, and where they came from."""
 
-import hashlib
+import json
+import statistics
 import uuid
-from collections import defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from importlib import metadata
+from typing import Any
 
 from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, Triple
 
 from kbsparql import terms
+from kbsparql.errors import UsageError
+from kbsparql.options import DEFAULT_MIN_CONFIDENCE, check_confidence, check_whole
+from kbsparql.publish.entries import REIFICATIONS, Entry, Form
 from kbsparql.store import rdf_file
-from kbsparql.store.protocol import Target
-from kbsparql.tasks.missing import MissingLinks, Statement
+from kbsparql.store import vocabulary as kb
+from kbsparql.store.records import Graph, described
+from kbsparql.tasks.statement import Statement
 
-_TYPE = NamedNode(terms.TYPE)
-_PROPERTIES = (*terms.POSITIONS, terms.CONFIDENCE, terms.EVIDENCE)
+FORMAT_VERSION = 1
 
 
-def statement_iri(statement: Statement) -> NamedNode:
-    """Depends on the triple alone."""
-    triple = Triple(statement.subject, statement.predicate, statement.object)
-    return NamedNode(terms.STATEMENT + hashlib.sha256(str(triple).encode()).hexdigest()[:32])
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def _new_iri() -> NamedNode:
+    return NamedNode(f"{terms.RUN}{now():%Y%m%dT%H%M%SZ}-{uuid.uuid4().hex[:8]}")
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    min_confidence: float = DEFAULT_MIN_CONFIDENCE
+    per_subject: int | None = None
+    limit: int | None = None
+    reification: str = "classic"
+    asserted: bool = False
+
+    def __post_init__(self) -> None:
+        check_confidence(self.min_confidence)
+        for name in "per_subject", "limit":
+            if (value := getattr(self, name)) is not None:
+                check_whole(name, value)
+        if self.reification not in REIFICATIONS:
+            raise UsageError(
+                f"The reification must be {' or '.join(REIFICATIONS)}, not {self.reification!r}."
+            )
+
+    @property
+    def form(self) -> Form:
+        return Form(self.reification, bool(self.asserted))
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The model and the data.
+
+    graphs: those that the source was narrowed to, if any. in_place: the target is the whole source.
+    """
+
+    fingerprint: str
+    model_file: str | None
+    training_options: Mapping[str, Any]
+    sources: tuple[str, ...]
+    graphs: frozenset[str] = frozenset()
+    in_place: bool = False
 
 
 @dataclass(frozen=True)
 class Run:
     """The outcome of `materialize`.
 
-    statements: best first. about_blank_nodes: confident links that were left out.
-    written_to: the target's name, or None if nothing was written.
-    graphs: those that the source was narrowed to, if any.
-    replaced: statements of earlier runs that made way.
+    statements: best first. missing_shares: for each predicate that was searched.
+    about_blank_nodes: confident links that were left out.
+    superseded: statements of earlier runs that made way, or would in a dry run.
+    target: the store or file, as it was given. written_to: its name, or None if nothing was written.
     """
 
-    iri: NamedNode
-    statements: list[Statement]
-    predicates: list[NamedNode]
-    graphs: frozenset[str]
-    min_confidence: float
-    about_blank_nodes: int
-    time: datetime
+    statements: list[Statement] = field(repr=False)
+    missing_shares: Mapping[NamedNode, float] = field(repr=False)
+    origin: Origin
+    options: RunOptions = field(default_factory=RunOptions)
+    subject_class: terms.Entity | None = None
+    about_blank_nodes: int = 0
+    started: datetime = field(default_factory=now)
+    ended: datetime = field(default_factory=now)
+    iri: NamedNode = field(default_factory=_new_iri)
+    superseded: int = 0
+    target: Any = field(default=None, repr=False, compare=False)
     written_to: str | None = None
-    replaced: int = 0
+
+    @property
+    def id(self) -> str:
+        return self.iri.value.removeprefix(terms.RUN)
+
+    def _parts(self) -> Iterator[tuple[NamedNode, str, list[tuple[NamedNode, Any]]]]:
+        """How the run links to each, its name, and its values."""
+        origin = self.origin
+        software = [(kb.TYPE, kb.SOFTWARE), (kb.VERSION, metadata.version("kbsparql"))]
+        yield kb.ASSOCIATED_WITH, "kbsparql", software
+        model = [
+            (kb.TYPE, kb.ENTITY),
+            (kb.TYPE, kb.MODEL),
+            (kb.FINGERPRINT, origin.fingerprint),
+            (kb.FILE_NAME, origin.model_file and origin.model_file.encode(errors="replace").decode()),
+            (kb.TRAINING_OPTIONS, json.dumps(origin.training_options, default=str)),
+        ]
+        yield kb.USED, "model", model
+        for number, location in enumerate(origin.sources, 1):
+            source = [(kb.TYPE, kb.ENTITY), (kb.TYPE, kb.SOURCE), (kb.LOCATION, location)]
+            yield kb.USED, f"source{number}", source
+        for number, (predicate, share) in enumerate(self.missing_shares.items(), 1):
+            yield (
+                kb.SEARCHED,
+                f"predicate{number}",
+                [(kb.FOR_PREDICATE, predicate), (kb.MISSING_SHARE, share)],
+            )
+
+    def provenance(self, graph: Graph) -> list[Quad]:
+        """Without blank nodes, which some servers refuse and no update can name."""
+        options, confidences = self.options, [statement.confidence for statement in self.statements]
+        of_class = self.subject_class
+        values = [
+            (kb.TYPE, kb.ACTIVITY),
+            (kb.TYPE, kb.RUN),
+            (kb.FORMAT, FORMAT_VERSION),
+            (kb.STARTED_AT, self.started),
+            (kb.ENDED_AT, self.ended),
+            (kb.MIN_CONFIDENCE, float(options.min_confidence)),
+            (kb.SUBJECT_CLASS, of_class if isinstance(of_class, NamedNode | None) else str(of_class)),
+            (kb.PER_SUBJECT, options.per_subject and int(options.per_subject)),
+            (kb.LIMIT, options.limit and int(options.limit)),
+            (kb.REIFICATION, options.reification),
+            (kb.ASSERTED_IN, kb.ASSERTED_GRAPH if options.asserted else None),
+            *((kb.READ_GRAPH, name) for name in sorted(self.origin.graphs)),
+            (kb.IN_PLACE, self.origin.in_place),
+            (kb.STATEMENT_COUNT, len(confidences)),
+            (kb.MEAN_CONFIDENCE, statistics.fmean(confidences) if confidences else None),
+            (kb.SUPERSEDED_COUNT, self.superseded),
+            (kb.BLANK_NODE_COUNT, self.about_blank_nodes),
+        ]
+        parts = []
+        for link, name, about in self._parts():
+            # Named after the run, so that no two runs share a triple once their graphs are merged.
+            node = NamedNode(f"{self.iri.value}:{name}")
+            values.append((link, node))
+            parts += described(node, graph, about)
+        return described(self.iri, graph, values) + parts
+
+    def entries(self, graph: Graph) -> Iterator[Entry]:
+        for subject, predicate, object, confidence, evidence in self.statements:
+            triple = Triple(subject, predicate, object)
+            values = Literal(float(confidence)), Literal(evidence)
+            yield Entry(terms.statement_id(triple), triple, *values, self.iri, graph)
 
     def quads(self) -> Iterator[Quad]:
-        run = self.iri
-        time = Literal(f"{self.time:%Y-%m-%dT%H:%M:%SZ}", datatype=NamedNode(terms.XSD + "dateTime"))
-        yield Quad(run, _TYPE, terms.RUN_CLASS, run)
-        yield Quad(run, terms.ENDED_AT, time, run)
-        yield Quad(run, terms.MIN_CONFIDENCE, Literal(self.min_confidence), run)
-        yield from (Quad(run, terms.READ_GRAPH, Literal(graph), run) for graph in sorted(self.graphs))
-        for statement in self.statements:
-            node = statement_iri(statement)
-            values: tuple[terms.Term, ...] = (
-                *statement[:3],
-                Literal(statement.confidence),
-                Literal(statement.evidence),
-            )
-            yield Quad(node, _TYPE, terms.STATEMENT_CLASS, run)
-            yield from (Quad(node, name, value, run) for name, value in zip(_PROPERTIES, values, strict=True))
-            yield Quad(node, terms.GENERATED_BY, run, run)
+        yield from self.provenance(self.iri)
+        form = self.options.form
+        for entry in self.entries(self.iri):
+            yield from entry.quads(form)
 
     def trig(self) -> str:
-        return rdf_file.serialize(list(self.quads()), RdfFormat.TRIG).decode()
-
-
-def new_run(found: MissingLinks, graphs: frozenset[str], min_confidence: float) -> Run:
-    now = datetime.now(UTC)
-    iri = NamedNode(f"{terms.RUN}{now:%Y%m%dT%H%M%SZ}-{uuid.uuid4().hex[:8]}")
-    return Run(
-        iri, found.statements, found.scope, graphs, float(min_confidence), found.about_blank_nodes, now
-    )
-
-
-def _outdated(earlier: list[Quad], run: Run, knows: Callable[[terms.Term], bool]) -> set[terms.Term]:
-    """The statements that this run makes anew, or has judged again and dropped."""
-    subjects: dict[terms.Term, dict[NamedNode, terms.Term]] = defaultdict(dict)
-    graphs_of: dict[object, set[str]] = defaultdict(set)
-    for quad in earlier:
-        subjects[quad.subject][quad.predicate] = quad.object
-        if quad.predicate == terms.READ_GRAPH and isinstance(quad.object, Literal):
-            graphs_of[quad.subject].add(quad.object.value)
-    scope, renewed = set(run.predicates), set(map(statement_iri, run.statements))
-
-    def was_judged(about: dict[NamedNode, terms.Term]) -> bool:
-        subject, predicate, object = map(about.get, terms.POSITIONS)
-        read_before = graphs_of[about.get(terms.GENERATED_BY)]
-        read_as_much = not run.graphs or (bool(read_before) and read_before <= run.graphs)
-        return read_as_much and predicate in scope and all(end and knows(end) for end in (subject, object))
-
-    return {node for node, about in subjects.items() if node in renewed or was_judged(about)}
-
-
-def write(run: Run, target: Target, knows: Callable[[terms.Term], bool]) -> Run:
-    """Add the run, all or nothing. `knows` tells the entities of the graph that it read.
-
-    It replaces the earlier statements that it has judged again, so that a statement has one
-    confidence. Those about other data stay.
-    """
-    earlier = target.our_quads()
-    outdated = _outdated(earlier, run, knows)
-    target.change([quad for quad in earlier if quad.subject in outdated], list(run.quads()))
-    return replace(run, written_to=target.name, replaced=len(outdated))
+        return rdf_file.serialize(self.quads(), RdfFormat.TRIG).decode()

@@ -13,6 +13,7 @@ import pyoxigraph
 from kbsparql.errors import SourceError, UsageError, WriteError
 from kbsparql.options import DEFAULT_BASE
 from kbsparql.store import rdf_file, table_file, text
+from kbsparql.store.file_target import FileTarget
 from kbsparql.store.oxigraph import OxigraphFolder, OxigraphStore
 from kbsparql.store.protocol import Store, Target
 from kbsparql.store.rdf_file import RdfFile
@@ -65,22 +66,36 @@ def open_store(given: object, number: int = 0, base: str | None = None, id_base:
     raise SourceError(f"The name {path} does not tell its format. Use one of {known}, plain or compressed.")
 
 
-def open_target(given: object, sources: Sequence[Store]) -> AbstractContextManager[Target]:
-    """Raises WriteError before any work for a target that cannot be written."""
+def open_target(
+    given: object, sources: Sequence[Store], dry_run: bool = False
+) -> AbstractContextManager[Target]:
+    """For a new run. Raises WriteError before any work for a target that cannot be written."""
     if not is_path(given):
         return nullcontext(_live(given))
     path = _path(given)
     on_disk = [store for store in sources if isinstance(store, OxigraphFolder | RdfFile | TableFile)]
     same = next((store for store in on_disk if path.exists() and path.samefile(store.path)), None)
     if path.is_dir():
-        return (same if isinstance(same, OxigraphFolder) else OxigraphFolder(path)).locked()
+        folder = same if isinstance(same, OxigraphFolder) else OxigraphFolder(path)
+        folder.check_writable()
+        return folder.opened(lock=not dry_run)
     if same:
         raise WriteError(f"{path} is a source, and kbsparql never rewrites its input. Name another file.")
     if text.extension(path) in rdf_file.FORMATS:
-        file = RdfFile(path)
-        file.our_quads()
-        return nullcontext(file)
+        return nullcontext(FileTarget(path, to_write=True))
     raise WriteError(
         f"{path} is neither a store folder nor the name of an RDF file, such as predictions.trig. "
         "For a new store, create the empty folder first."
     )
+
+
+def open_kept(given: object, to_write: bool) -> AbstractContextManager[Target]:
+    """For the runs that an existing store or file keeps."""
+    store: Any = open_store(given)
+    if isinstance(store, TableFile):
+        raise UsageError(
+            f"{store.name} is a table, which holds no runs. Name the store or file that they went to."
+        )
+    if isinstance(store, RdfFile):
+        return nullcontext(FileTarget(store.path, to_write))
+    return store.opened(lock=to_write) if isinstance(store, OxigraphFolder) else nullcontext(store)

@@ -1,27 +1,35 @@
 """Oxigraph stores: a user's object, or a folder."""
 
-from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager
+import os
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import pyoxigraph
-from pyoxigraph import DefaultGraph, Quad
+from pyoxigraph import DefaultGraph, NamedNode, Quad
 
-from kbsparql import terms
 from kbsparql.errors import SourceError, WriteError
 from kbsparql.store import text
 
 
-def _data(quads: Sequence[Quad]) -> str:
-    return "\n".join(
-        f"{quad.triple} ."
-        if isinstance(quad.graph_name, DefaultGraph)
-        else f"GRAPH {quad.graph_name} {{ {quad.triple} }}"
-        for quad in quads
-    )
+def _by_graph(quads: Iterable[Quad]) -> dict[Any, list[Quad]]:
+    found = defaultdict(list)
+    for quad in quads:
+        found[quad.graph_name].append(quad)
+    return found
+
+
+def _data(verb: str, graph: Any, quads: list[Quad]) -> str:
+    triples = " .\n".join(str(quad.triple) for quad in quads)
+    block = triples if isinstance(graph, DefaultGraph) else f"GRAPH {graph} {{ {triples} }}"
+    return f"{verb} DATA {{ {block} }}"
 
 
 class OxigraphStore:
+    has_graphs = has_triple_terms = True
+
     def __init__(self, store: pyoxigraph.Store, name: str = "the Oxigraph store") -> None:
         self._store, self.name = store, name
         self.prefixes: dict[str, str] = {}
@@ -35,15 +43,34 @@ class OxigraphStore:
     def version(self) -> Hashable:
         return sum(map(hash, self._store))  # Oxigraph tells nobody of changes
 
-    def our_quads(self) -> list[Quad]:
-        graphs = [graph for graph in self._store.named_graphs() if terms.is_ours(graph)]
-        found = (quad for graph in graphs for quad in self._store.quads_for_pattern(None, None, None, graph))
-        return list(filter(terms.is_our_output, found))
+    def refresh(self) -> None:
+        pass
+
+    def about(self, subjects: Collection[NamedNode]) -> Iterator[Quad]:
+        return (quad for node in subjects for quad in self._store.quads_for_pattern(node, None, None))
+
+    def having(self, predicate: NamedNode, object: NamedNode | None = None) -> Iterator[Quad]:
+        return self._store.quads_for_pattern(None, predicate, object)
+
+    def _holds_only(self, graph: Any, quads: list[Quad]) -> bool:
+        return all(map(set(quads).__contains__, self._store.quads_for_pattern(None, None, None, graph)))
+
+    def _operations(self, remove: Sequence[Quad], add: Sequence[Quad]) -> Iterator[str]:
+        added = _by_graph(add)
+        for graph, quads in _by_graph(remove).items():
+            is_emptied = (
+                isinstance(graph, NamedNode) and graph not in added and self._holds_only(graph, quads)
+            )
+            yield f"DROP SILENT GRAPH {graph}" if is_emptied else _data("DELETE", graph, quads)
+        yield from (_data("INSERT", graph, quads) for graph, quads in added.items())
 
     def change(self, remove: Sequence[Quad], add: Sequence[Quad]) -> None:
         try:
-            # One update is one transaction.
-            self._store.update(f"DELETE DATA {{ {_data(remove)} }}; INSERT DATA {{ {_data(add)} }}")
+            # Either call is one transaction.
+            if remove:
+                self._store.update(";\n".join(self._operations(remove, add)))
+            else:
+                self._store.extend(add)
         except (OSError, RuntimeError) as error:
             raise WriteError(f"Cannot write to {self.name}: {error}") from error
 
@@ -51,9 +78,13 @@ class OxigraphStore:
 class OxigraphFolder:
     """Read without a lock, so that it is never created, changed or kept from others by reading."""
 
+    has_graphs = has_triple_terms = True
+
     def __init__(self, path: Path) -> None:
         self.path, self.name = path, str(path)
         self._writer: pyoxigraph.Store | None = None
+        self._reader: pyoxigraph.Store | None = None
+        self._is_locking = False
         self.prefixes: dict[str, str] = {}
 
     def check(self) -> "OxigraphFolder":
@@ -94,18 +125,43 @@ class OxigraphFolder:
             raise WriteError(f"Cannot write to the Oxigraph store {self.path}: {cause}") from error
         return self._writer
 
+    def check_writable(self) -> None:
+        if not os.access(self.path, os.W_OK):
+            raise WriteError(f"Cannot write to the Oxigraph store {self.path}: permission denied.")
+
     @contextmanager
-    def locked(self) -> Iterator["OxigraphFolder"]:
-        """Open for writing while the block lasts. An empty folder becomes a store once it is used."""
-        if any(self.path.iterdir()):
-            self.check()._open_writer()
+    def opened(self, lock: bool) -> Iterator["OxigraphFolder"]:
+        """A target while the block lasts. An empty folder becomes a store once it is written to."""
+        self._is_locking = lock
         try:
+            self.refresh()
             yield self
         finally:
-            self._writer = None  # there is no close(): the lock goes with the last reference
+            self._writer = self._reader = None  # there is no close(): the lock goes with the last reference
 
-    def our_quads(self) -> list[Quad]:
-        return OxigraphStore(self._open_writer(), self.name).our_quads()
+    def refresh(self) -> None:
+        self._reader = None
+        if any(self.path.iterdir()):
+            self.check()
+            self._reader = self._open_writer() if self._is_locking else self.engine()
+
+    def about(self, subjects: Collection[NamedNode]) -> Iterator[Quad]:
+        return iter(() if self._reader is None else list(OxigraphStore(self._reader).about(subjects)))
+
+    def having(self, predicate: NamedNode, object: NamedNode | None = None) -> Iterator[Quad]:
+        # A list, since an iterator left in a traceback would keep the lock.
+        return iter(
+            () if self._reader is None else list(OxigraphStore(self._reader).having(predicate, object))
+        )
 
     def change(self, remove: Sequence[Quad], add: Sequence[Quad]) -> None:
-        OxigraphStore(self._open_writer(), self.name).change(remove, add)
+        self._reader = self._open_writer()
+        try:
+            OxigraphStore(self._reader, self.name).change(remove, add)
+        except WriteError as error:
+            # The traceback would keep the store, and so its lock, for as long as the caller keeps the error.
+            error.__cause__ = error.__context__ = None
+            raise error.with_traceback(None) from None
+        # Or each reader would replay the log. The change is safe there, so a full disk is no failure now.
+        with suppress(OSError, RuntimeError):
+            self._reader.flush()

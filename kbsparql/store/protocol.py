@@ -1,9 +1,9 @@
 """What kbsparql needs from anything that holds RDF."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from typing import Protocol
 
-from pyoxigraph import Quad
+from pyoxigraph import NamedNode, Quad
 
 
 class Store(Protocol):
@@ -23,13 +23,25 @@ class Store(Protocol):
 
 
 class Target(Protocol):
-    """A place that predictions can be written to."""
+    """A place that keeps runs. It is read in a few large look-ups, each over all its graphs."""
 
     @property
     def name(self) -> str: ...
 
-    def our_quads(self) -> list[Quad]:
-        """What earlier runs wrote here."""
+    @property
+    def has_graphs(self) -> bool:
+        """Whether it keeps named graphs."""
+
+    @property
+    def has_triple_terms(self) -> bool:
+        """Whether it keeps RDF 1.2."""
+
+    def refresh(self) -> None:
+        """Catch up with what others have written since it was opened."""
+
+    def about(self, subjects: Collection[NamedNode]) -> Iterator[Quad]: ...
+
+    def having(self, predicate: NamedNode, object: NamedNode | None = None) -> Iterator[Quad]: ...
 
     def change(self, remove: Sequence[Quad], add: Sequence[Quad]) -> None:
-        """Remove, then add. On an error nothing has changed."""
+        """Remove, then add, and drop the graphs that this empties. On an error nothing has changed."""

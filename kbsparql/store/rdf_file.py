@@ -3,8 +3,7 @@
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
-from contextlib import nullcontext
+from collections.abc import Hashable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TextIO
 from xml.parsers import expat
@@ -12,8 +11,8 @@ from xml.parsers import expat
 import pyoxigraph
 from pyoxigraph import BlankNode, DefaultGraph, Quad, RdfFormat, Triple
 
-from kbsparql import atomic, terms
-from kbsparql.errors import SourceError, WriteError
+from kbsparql import terms
+from kbsparql.errors import SourceError
 from kbsparql.store import text
 
 FORMATS = {
@@ -29,7 +28,6 @@ FORMATS = {
     "json": RdfFormat.JSON_LD,
 }
 OUR_PREFIXES = {name: terms.WELL_KNOWN_PREFIXES[name] for name in ("kb", "rdf", "prov", "xsd")}
-_IRI_OR_STRING = re.compile(r'<[^<>\s]*>|"[^"]*"')
 
 
 class _CheckedXml:
@@ -57,7 +55,7 @@ class RdfFile:
     def __init__(self, path: Path, number: int = 0, base: str | None = None) -> None:
         self.path, self.name = path, str(path)
         self.prefixes: dict[str, str] = {}
-        self._format, self._number = FORMATS[text.extension(path)], number
+        self.format, self._number = FORMATS[text.extension(path)], number
         self._base = base or path.resolve().as_uri()
 
     def version(self) -> Hashable:
@@ -74,7 +72,7 @@ class RdfFile:
                 return Triple(*map(rename, term))
             return renamed[term] if type(term) is BlankNode else term
 
-        is_n3 = self._format == RdfFormat.N3
+        is_n3 = self.format == RdfFormat.N3
         for quad in self._parse():
             graph = quad.graph_name
             if is_n3 and type(graph) is not DefaultGraph:
@@ -89,9 +87,9 @@ class RdfFile:
 
     def _parse(self) -> Iterator[Quad]:
         with text.reading(self.path) as file:
-            stream: Any = _CheckedXml(file) if self._format == RdfFormat.RDF_XML else file
+            stream: Any = _CheckedXml(file) if self.format == RdfFormat.RDF_XML else file
             try:
-                parser = pyoxigraph.parse(stream, self._format, base_iri=self._base)
+                parser = pyoxigraph.parse(stream, self.format, base_iri=self._base)
                 yield from parser
                 self.prefixes = parser.prefixes
             except expat.ExpatError as error:
@@ -106,41 +104,13 @@ class RdfFile:
 
     def _invalid(self, line: int | None, cause: str) -> SourceError:
         place = f"{self.path}, line {line}" if line else self.path
-        return SourceError(f"{place}: cannot be read as {self._format.name}: {cause}.")
-
-    def our_quads(self) -> list[Quad]:
-        """Raises WriteError if the file holds anything else, since `change` rewrites it."""
-        atomic.check_writable(self.path)
-        if not self.path.exists() or not self.path.stat().st_size:
-            return []
-        refusal = f"{self.path} holds something other than kbsparql's output, so it is not overwritten."
-        try:
-            quads = list(self._parse())
-        except SourceError as error:
-            raise WriteError(refusal) from error
-        if not quads or not all(map(terms.is_our_output, quads)) or self._has_comments():
-            raise WriteError(refusal)
-        return quads
-
-    def _has_comments(self) -> bool:
-        """Parsers drop them, so a rewrite would too."""
-        with text.reading(self.path) as file:
-            if self._format == RdfFormat.RDF_XML:
-                return any("<!--" in line for line in file)
-            return any("#" in _IRI_OR_STRING.sub("", line) for line in file)
-
-    def change(self, remove: Sequence[Quad], add: Sequence[Quad]) -> None:
-        removed = set(remove)
-        quads = [quad for quad in self.our_quads() if quad not in removed] + list(add)
-        compress = text.COMPRESSIONS.get(self.path.suffix.lower())
-        with (
-            atomic.replacing(self.path) as raw,
-            compress(raw, "wb") if compress else nullcontext(raw) as file,
-        ):
-            file.write(serialize(quads, self._format))
+        return SourceError(f"{place}: cannot be read as {self.format.name}: {cause}.")
 
 
-def serialize(quads: Sequence[Quad], format: RdfFormat) -> bytes:
-    """A format without named graphs gets the triples."""
-    content: Any = quads if format.supports_datasets else [quad.triple for quad in quads]
+def serialize(quads: Iterable[Quad], format: RdfFormat) -> bytes:
+    """Graph by graph. A format without named graphs takes only the default graph."""
+    by_graph = defaultdict(list)
+    for quad in quads:
+        by_graph[quad.graph_name].append(quad)
+    content = itertools.chain.from_iterable(by_graph.values())
     return pyoxigraph.serialize(content, format=format, prefixes=OUR_PREFIXES) or b""

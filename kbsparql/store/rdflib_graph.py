@@ -1,11 +1,11 @@
 """An rdflib Graph or Dataset."""
 
 import functools
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 import rdflib
-from pyoxigraph import DefaultGraph, Literal, NamedNode, Quad
+from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode, Quad
 from rdflib.graph import DATASET_DEFAULT_GRAPH_ID
 
 from kbsparql import terms
@@ -17,7 +17,7 @@ def _to_rdflib(term: Any) -> rdflib.term.Identifier:
     if isinstance(term, Literal):
         datatype = None if term.datatype.value == terms.XSD + "string" else term.datatype.value
         return rdflib.Literal(term.value, datatype=datatype, normalize=False)
-    return rdflib.URIRef(term.value)
+    return rdflib.BNode(term.value) if isinstance(term, BlankNode) else rdflib.URIRef(term.value)
 
 
 def _from_rdflib(node: rdflib.term.Node) -> Any:
@@ -39,60 +39,79 @@ class RdflibGraph:
     """A plain Graph has no named graphs, so predictions go into the graph itself."""
 
     name = "the rdflib graph"
+    has_triple_terms = False
 
     def __init__(self, graph: rdflib.Graph) -> None:
         self._graph = graph
-        self._has_graphs = isinstance(graph, rdflib.ConjunctiveGraph)
+        self.has_graphs = isinstance(graph, rdflib.ConjunctiveGraph)
+        self._default: Any = DATASET_DEFAULT_GRAPH_ID
+        if isinstance(graph, rdflib.ConjunctiveGraph) and not isinstance(graph, rdflib.Dataset):
+            self._default = graph.default_context.identifier
 
     @property
     def prefixes(self) -> dict[str, str]:
         return {prefix: str(space) for prefix, space in self._graph.namespaces() if _is_iri(space)}
 
-    def _rows(self) -> Iterator[tuple[Any, Any]]:
-        """Each triple, with its graph's name or None."""
-        if not self._has_graphs:
-            return ((triple, None) for triple in self._graph)
-        found = self._graph.store.triples((None, None, None), None)
+    def _rows(self, pattern: Any = (None, None, None)) -> Iterator[tuple[Any, Any]]:
+        """Each matching triple, with its graph's name or None."""
+        if not self.has_graphs:
+            return ((triple, None) for triple in self._graph.triples(pattern))
+        found = self._graph.store.triples(pattern, None)
         names = (
             (triple, graph.identifier) for triple, graphs in found for graph in graphs if graph is not None
         )
-        return ((triple, None if name == DATASET_DEFAULT_GRAPH_ID else name) for triple, name in names)
+        return ((triple, None if name == self._default else name) for triple, name in names)
 
-    def quads(self) -> Iterator[Quad]:
+    def _quads(self, rows: Iterable[tuple[Any, Any]]) -> Iterator[Quad]:
         convert = functools.cache(_from_rdflib)
-        for triple, graph in self._rows():
+        for triple, graph in rows:
             try:
                 subject, predicate, object = map(convert, triple)
                 yield Quad(subject, predicate, object, DefaultGraph() if graph is None else convert(graph))
             except TypeError as error:
                 raise SourceError(f"The rdflib graph holds {triple!r}, which is no RDF triple.") from error
 
+    def quads(self) -> Iterator[Quad]:
+        return self._quads(self._rows())
+
     def version(self) -> Hashable:
         return sum(map(hash, self._rows()))
 
-    def our_quads(self) -> list[Quad]:
-        ours = filter(terms.is_our_output, self.quads())
-        return [quad for quad in ours if terms.is_ours(quad.graph_name) or not self._has_graphs]
+    def refresh(self) -> None:
+        pass
 
-    def _placed(self, quad: Quad) -> tuple[rdflib.Graph, Any]:
-        graph = (
-            rdflib.Graph(self._graph.store, _to_rdflib(quad.graph_name)) if self._has_graphs else self._graph
-        )
-        return graph, tuple(map(_to_rdflib, quad.triple))
+    def about(self, subjects: Collection[NamedNode]) -> Iterator[Quad]:
+        return self._quads(row for node in subjects for row in self._rows((_to_rdflib(node), None, None)))
+
+    def having(self, predicate: NamedNode, object: NamedNode | None = None) -> Iterator[Quad]:
+        return self._quads(self._rows((None, _to_rdflib(predicate), object and _to_rdflib(object))))
+
+    def _named(self, name: Any) -> rdflib.Graph:
+        if not self.has_graphs:
+            return self._graph
+        is_default = isinstance(name, DefaultGraph)
+        return rdflib.Graph(self._graph.store, self._default if is_default else _to_rdflib(name))
 
     def change(self, remove: Sequence[Quad], add: Sequence[Quad]) -> None:
-        undo = []  # rdflib has no transactions
+        convert, named = functools.cache(_to_rdflib), functools.cache(self._named)
+        undo, touched = [], set()  # rdflib has no transactions
         try:
-            for graph, triple in map(self._placed, remove):
-                graph.remove(triple)
-                undo.append((graph.add, triple))
-            for graph, triple in map(self._placed, add):
-                if triple not in graph:
-                    graph.add(triple)
-                    undo.append((graph.remove, triple))
+            for quads, is_wanted in (remove, False), (add, True):
+                for quad in quads:
+                    graph = named(quad.graph_name)
+                    triple: Any = tuple(map(convert, quad.triple))
+                    if (triple in graph) != is_wanted:
+                        touched.add(quad.graph_name)
+                        undo.append((graph, triple, is_wanted))
+                        (graph.add if is_wanted else graph.remove)(triple)
         except BaseException as error:
-            for step, triple in reversed(undo):
-                step(triple)
+            for graph, triple, was_added in reversed(undo):
+                if (triple in graph) == was_added:
+                    (graph.remove if was_added else graph.add)(triple)
             if isinstance(error, Exception):
                 raise WriteError(f"Cannot write to {self.name}: {error}") from error
             raise
+        finally:
+            for graph in map(named, touched - {DefaultGraph()}):
+                if self._graph.store.graph_aware and not len(graph):
+                    self._graph.store.remove_graph(graph)

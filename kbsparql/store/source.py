@@ -1,7 +1,9 @@
 """One or more stores, seen as one graph of facts."""
 
+import itertools
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyoxigraph
@@ -9,9 +11,10 @@ from pyoxigraph import DefaultGraph, NamedNode, Quad
 
 from kbsparql import terms
 from kbsparql.errors import SourceError, UsageError
-from kbsparql.store.opening import open_store, open_target
+from kbsparql.store import records, text, vocabulary
+from kbsparql.store.opening import is_path, open_store, open_target
 from kbsparql.store.oxigraph import OxigraphFolder, OxigraphStore
-from kbsparql.store.protocol import Target
+from kbsparql.store.protocol import Store, Target
 from kbsparql.store.rdf_file import RdfFile
 from kbsparql.store.table_file import TableFile
 
@@ -21,6 +24,25 @@ def _iri(given: Any, role: str) -> NamedNode:
         return NamedNode(str(given).removeprefix("<").removesuffix(">"))
     except ValueError as error:
         raise UsageError(f"The {role} must be a full IRI, and {given} is none: {error}.") from error
+
+
+def graph_named(given: Any) -> NamedNode | DefaultGraph:
+    return DefaultGraph() if given in ("default", DefaultGraph()) else _iri(given, "graph")
+
+
+def _may_hold_merged_assertions(store: Any) -> bool:
+    if isinstance(store, RdfFile | TableFile):
+        return text.contains(store.path, vocabulary.ASSERTED_IN.value.removeprefix(terms.KB))
+    live = OxigraphStore(store.engine()) if isinstance(store, OxigraphFolder) else store
+    return not all(terms.is_ours(quad.graph_name) for quad in live.having(vocabulary.ASSERTED_IN))
+
+
+def _location(store: Store) -> str:
+    return (
+        store.path.resolve().as_uri()
+        if isinstance(store, OxigraphFolder | RdfFile | TableFile)
+        else store.name
+    )
 
 
 class Review(NamedTuple):
@@ -50,7 +72,7 @@ class Source:
             base = _iri(base, "base").value
             _iri(terms.iri_of_id("a b", base), "base followed by an id")
         self._stores = [open_store(item, number, base, id_base) for number, item in enumerate(self._given)]
-        self._graphs = {DefaultGraph() if graph == "default" else _iri(graph, "graph") for graph in graphs}
+        self._graphs = set(map(graph_named, graphs))
         self.reviews: list[Review] = []  # complete once the facts have been read
 
     @property
@@ -62,11 +84,31 @@ class Source:
         """The graphs that the facts are narrowed to, if any."""
         return frozenset(graph.value if isinstance(graph, NamedNode) else "default" for graph in self._graphs)
 
-    def target(self, into: object) -> AbstractContextManager[Target | None]:
-        """Where predictions go: `into`, else the source itself if that is a single store."""
-        if into is None and (len(self._stores) > 1 or isinstance(self._stores[0], RdfFile | TableFile)):
-            return nullcontext()
-        return open_target(self._given[0] if into is None else into, self._stores)
+    @property
+    def locations(self) -> tuple[str, ...]:
+        """For provenance, so never with credentials: a `file:` IRI, or the kind of store object."""
+        return tuple(map(_location, self._stores))
+
+    def only(self) -> object:
+        """The one store or file, as it was given."""
+        if len(self._given) > 1:
+            raise UsageError(f"Runs are kept in one store or file, and {self.name} are several. Name one.")
+        return self._given[0]
+
+    def destination(self, into: object) -> object:
+        """Where predictions go: `into`, else the source itself if that is a single store, else None."""
+        is_lone_store = len(self._stores) == 1 and not isinstance(self._stores[0], RdfFile | TableFile)
+        return self._given[0] if into is None and is_lone_store else into
+
+    def is_just(self, given: object) -> bool:
+        """Whether this one store is the whole source."""
+        store = self._stores[0]
+        if isinstance(store, OxigraphFolder) and is_path(given):
+            return self.locations == (Path(str(given)).expanduser().resolve().as_uri(),)
+        return len(self._given) == 1 and given is self._given[0]
+
+    def target(self, given: object, dry_run: bool) -> AbstractContextManager[Target | None]:
+        return nullcontext() if given is None else open_target(given, self._stores, dry_run)
 
     @property
     def prefixes(self) -> dict[str, str]:
@@ -97,8 +139,26 @@ class Source:
 
     def facts(self) -> Iterator[Quad]:
         """What the user states. A triple comes once for each graph that holds it."""
-        # Our subjects are checked as well as our graphs, since a dump to Turtle loses the graphs.
-        return (quad for quad, read in self._quads() if read and not terms.is_ours(quad.subject))
+        merged, reviews = self._merged_assertions(), []
+        for quad, read in self._quads():
+            # Our subjects are checked as well as our graphs, since a dump to Turtle loses the graphs.
+            if not terms.is_ours(subject := quad.subject):
+                if read and not (merged and quad in merged):
+                    yield quad
+            elif terms.is_ours(subject, terms.REVIEW):
+                reviews.append(quad)
+        latest: dict[Any, records.StoredReview] = {
+            review.triple: review for review in records.reviews_in(reviews)
+        }
+        self.reviews[:] = [
+            Review._make((*triple, it.accepted, it.confidence)) for triple, it in latest.items()
+        ]
+
+    def _merged_assertions(self) -> set[Quad]:
+        """These look like facts, and may come before the records that tell them apart."""
+        if not any(map(_may_hold_merged_assertions, self._stores)):
+            return set()
+        return records.merged_assertions(itertools.chain.from_iterable(s.quads() for s in self._stores))
 
     def engine(self) -> pyoxigraph.Store:
         """A store to query, whose default graph is the union of the graphs that are read."""

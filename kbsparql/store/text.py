@@ -39,3 +39,16 @@ def reading(path: Path) -> Iterator[TextIO]:
         raise SourceError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise SourceError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
+
+
+def contains(path: Path, word: str) -> bool:
+    """Far quicker than parsing. A pipe can be read only once, so it is not searched."""
+    if not path.is_file():
+        return False
+    with reading(path) as file:
+        tail = ""
+        while piece := file.read(1 << 20):
+            if word in tail + piece:
+                return True
+            tail = piece[-len(word) :]
+    return False

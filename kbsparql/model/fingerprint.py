@@ -1,0 +1,28 @@
+"""Telling one model from another."""
+
+import hashlib
+
+import numpy as np
+
+from kbsparql.model.trained import Trained
+
+
+def fingerprint(model: Trained) -> str:
+    """A digest of the links learned from and the weights. Saving and loading do not change it."""
+    snapshot, ranker = model.snapshot, model.predictor.ranker
+    families = ranker.families
+    arrays = [
+        snapshot.entities.keys.data,
+        snapshot.predicates.keys.data,
+        snapshot.graph.links,
+        families.factors.A,
+        families.factors.R,
+        families.profile_weights.data,
+        *(part.weights for part in families.path_models.values()),
+        ranker.vote.weights,
+        *(value for value in vars(model.predictor.calibration).values() if isinstance(value, np.ndarray)),
+    ]
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+    return digest.hexdigest()

@@ -1,0 +1,144 @@
+"""The runs in a target, and the statements of one."""
+
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from pyoxigraph import Literal, NamedNode
+
+from kbsparql import terms
+from kbsparql.publish.entries import id_in
+from kbsparql.publish.ledger import Ledger
+from kbsparql.publish.stored_run import StoredRun
+from kbsparql.store import vocabulary as kb
+from kbsparql.store.protocol import Target
+from kbsparql.store.records import StoredReview
+
+CURRENT, PARTLY_SUPERSEDED, SUPERSEDED = "current", "partly superseded", "superseded"
+
+
+class RunSummary(NamedTuple):
+    """Of the `statements` that it wrote, `open` are neither reviewed nor superseded.
+
+    confidence: their mean. precision: the share of the reviewed ones that were accepted, to be
+    compared with `reviewed_confidence`, the mean of those. model: its fingerprint.
+    """
+
+    id: str
+    status: str
+    statements: int
+    open: int
+    superseded: int
+    confidence: float | None
+    reviewed: int
+    reviewed_confidence: float | None
+    precision: float | None
+    iri: NamedNode
+    time: datetime
+    min_confidence: float
+    predicates: list[NamedNode]
+    subject_class: terms.Term | None
+    graphs: list[str]
+    asserted: bool
+    model: str
+    sources: list[str]
+
+
+class StoredStatement(NamedTuple):
+    """status: open, accepted, rejected or superseded."""
+
+    subject: NamedNode
+    predicate: NamedNode
+    object: NamedNode
+    confidence: float
+    evidence: str
+    status: str
+    id: str
+
+
+def standing(ledger: Ledger) -> tuple[Counter[NamedNode], Counter[NamedNode]]:
+    """Per run, its open statements, and those that no run has superseded."""
+    open = Counter(run for _, run in set(ledger.links(kb.GENERATED_BY)))
+    settled = {(entry.id, entry.run) for entry in ledger.entries(ledger.nodes(kb.SETTLED_BY))}
+    return open, open + Counter(run for _, run in settled)
+
+
+def status(ledger: Ledger, run: StoredRun, left: int) -> str:
+    if not run.size:
+        return SUPERSEDED if any(map(run.overlaps, ledger.later_than(run))) else CURRENT
+    return CURRENT if left >= run.size else PARTLY_SUPERSEDED if left else SUPERSEDED
+
+
+def summaries(ledger: Ledger) -> list[RunSummary]:
+    """Oldest first."""
+    open, left = standing(ledger)
+    reviews_of: dict[NamedNode, list[StoredReview]] = defaultdict(list)
+    for *_, review in ledger.reviews().values():
+        reviews_of[review.run].append(review)
+
+    def summary(run: StoredRun) -> RunSummary:
+        reviews = reviews_of[run.iri]
+        return RunSummary(
+            run.id,
+            status(ledger, run, left[run.iri]),
+            run.size,
+            open[run.iri],
+            max(run.size - left[run.iri], 0),
+            run.mean_confidence,
+            len(reviews),
+            statistics.fmean(review.confidence for review in reviews) if reviews else None,
+            statistics.fmean(review.accepted for review in reviews) if reviews else None,
+            run.iri,
+            run.ended,
+            run.min_confidence,
+            sorted(run.predicates, key=str),
+            run.subject_class,
+            sorted(run.graphs),
+            run.form.asserted,
+            run.model,
+            sorted(run.sources),
+        )
+
+    return list(map(summary, ledger.runs.values()))
+
+
+def _page(ledger: Ledger, nodes: set[NamedNode], skip: int, top: int) -> set[NamedNode]:
+    """Ranked by one property, which spares reading the other six of each statement."""
+    has_former = any(terms.is_ours(node, terms.FORMER) for node in nodes)
+    links = ledger.links(kb.CONFIDENCE) + (ledger.links(kb.STATED_CONFIDENCE) if has_former else [])
+    confidence = {node: float(value.value) for node, value in links if node in nodes}
+    return set(sorted(confidence, key=lambda node: (-confidence[node], id_in(node)))[skip : skip + top])
+
+
+def statements(ledger: Ledger, run: StoredRun, skip: int, top: int | None) -> list[StoredStatement]:
+    """Best first. A review does not change the order, so pages stay put."""
+    nodes = ledger.nodes_of(run.iri)
+    found = ledger.entries(nodes if top is None else _page(ledger, nodes, skip, top))
+    entries = {entry.id: entry for entry in found if entry.run == run.iri}
+    reviews = ledger.reviews(entries.keys() & ledger.reviewed())
+    rows = []
+    for id, entry in entries.items():
+        state = SUPERSEDED if entry.is_superseded else "open"
+        if id in reviews:
+            state = "accepted" if reviews[id][-1].accepted else "rejected"
+        evidence = entry.evidence.value if entry.evidence else ""
+        rows.append(
+            StoredStatement._make((*entry.triple, float(entry.confidence.value), evidence, state, id))
+        )
+    return sorted(rows, key=lambda row: (-row.confidence, row.id))[skip if top is None else 0 :]
+
+
+def labels(target: Target, nodes: Collection[NamedNode]) -> dict[Any, str]:
+    """Chosen as a model chooses them, so that a statement reads the same before and after it is written."""
+    rank = {NamedNode(iri): place for place, iri in enumerate(terms.LABEL_PREDICATES)}
+    found = [
+        (
+            ((value.language or "en").partition("-")[0] != "en", rank[quad.predicate], value.value),
+            quad.subject,
+        )
+        for quad in target.about(nodes)
+        if quad.predicate in rank and isinstance(value := quad.object, Literal) and value.value.strip()
+    ]
+    return {node: label[2] for label, node in sorted(found, key=lambda pair: pair[0], reverse=True)}

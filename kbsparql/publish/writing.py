@@ -1,0 +1,93 @@
+"""Adding a run to a target, in place of what earlier runs said in its scope."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import timedelta
+from typing import NamedTuple
+
+from pyoxigraph import DefaultGraph, Triple
+
+from kbsparql import terms
+from kbsparql.errors import WriteError
+from kbsparql.publish.entries import Entry, review_node
+from kbsparql.publish.ledger import Ledger
+from kbsparql.publish.runs import Run, RunOptions
+from kbsparql.publish.stored_run import StoredRun
+from kbsparql.store import vocabulary as kb
+from kbsparql.store.protocol import Target
+from kbsparql.store.records import Record
+
+
+class Seen(NamedTuple):
+    """Tell the entities of the graph that a run read, and those of its subject class if it has one."""
+
+    knows: Callable[[terms.Term], bool]
+    is_in_class: Callable[[terms.Term], bool] = lambda _: True
+
+
+def check_fit(options: RunOptions, target: Target) -> None:
+    if options.asserted and not target.has_graphs:
+        raise WriteError(
+            f"Cannot assert predictions in {target.name}: it has no named graphs, so they would pass for "
+            "facts. Write to TriG, N-Quads, an Oxigraph store or an rdflib Dataset."
+        )
+    if options.reification == "rdf12" and not target.has_triple_terms:
+        raise WriteError(
+            f"Cannot write rdf:reifies to {target.name}: it cannot hold RDF 1.2. Use classic reification, "
+            "or write to TriG, N-Quads or an Oxigraph store."
+        )
+
+
+def reviewed_triples(target: Target) -> list[Triple]:
+    return [reviews[-1].triple for reviews in Ledger(target).reviews().values()]
+
+
+def _in_scope(ledger: Ledger, run: Run, renewed: set[str], seen: Seen) -> list[Entry]:
+    """The entries that no run has superseded yet, and that this one states anew or has judged again."""
+    record = Record(run.iri, DefaultGraph())
+    record.quads = run.provenance(record.graph)
+    new = StoredRun.of(record)
+    apart = {iri for iri, old in ledger.runs.items() if old.predicates.isdisjoint(new.predicates)}
+    same_graphs = {iri for iri, old in ledger.runs.items() if new.reads_graphs_of(old)}
+    same_source = {iri for iri, old in ledger.runs.items() if new.has_source_of(old)}
+
+    def was_judged(entry: Entry) -> bool:
+        subject, predicate, object = entry.triple
+        return (
+            predicate in new.predicates
+            and (not new.graphs or entry.run in same_graphs)
+            and seen.is_in_class(subject)
+            # An entity that has left the source takes its statements along. One of other data does not.
+            and (entry.run in same_source or (seen.knows(subject) and seen.knows(object)))
+        )
+
+    current = {node for node, by in ledger.links(kb.GENERATED_BY) if by not in apart}
+    # Settled ones too, or reopening one would bring back a confidence that is out of date.
+    entries = ledger.entries(current | ledger.nodes(kb.SETTLED_BY))
+    return [entry for entry in entries if entry.id in renewed or was_judged(entry)]
+
+
+def write(run: Run, target: Target, seen: Seen, dry_run: bool = False) -> Run:
+    """All or nothing. A dry run only counts what would be superseded."""
+    check_fit(run.options, target)
+    ledger = Ledger(target)
+    home = ledger.home(run.iri)
+    entries = list(run.entries(home))
+    outdated = _in_scope(ledger, run, {entry.id for entry in entries}, seen)
+    # Runs are ordered by their ends, and clocks differ between machines.
+    ended = max([run.ended, *(old.ended + timedelta(milliseconds=1) for old in ledger.runs.values())])
+    run = replace(run, ended=ended, superseded=len({entry.id for entry in outdated if not entry.ended_by}))
+    if dry_run:
+        return run
+    for entry in outdated:
+        ledger.move(entry, run.iri)
+    del outdated
+    ledger.add += run.provenance(home)
+    reviewed, form = ledger.reviewed(), run.options.form
+    for entry in entries:
+        # A review can arrive while the search runs.
+        ledger.add += (
+            entry._replace(ended_by=review_node(entry.id)) if entry.id in reviewed else entry
+        ).quads(form)
+    ledger.commit()
+    return replace(run, written_to=target.name)
