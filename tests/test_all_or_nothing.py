@@ -32,6 +32,7 @@ try:
     CHANGES[change](Path(target))
 except kbsparql.WriteError as error:
     sys.exit(str(error))
+signal.raise_signal(signal.SIGKILL)  # in case a busy machine makes the parent late
 """
 LIMIT = 400_000  # more than Oxigraph writes on opening, and less than any of the changes
 
@@ -103,6 +104,12 @@ def test_kill_9_during_the_write_leaves_all_or_nothing(original, copy, change, a
         found = current(copy)
         assert (len(kbsparql.runs(copy)), set(found.values())) == after and len(found) in (0, 500)
         assert len(kbsparql.reviews(copy)) == 500 - len(found)
+
+
+def test_a_store_that_a_full_disk_kept_from_being_created_can_be_created_later(tmp_path):
+    assert "Cannot write" in child("materialize", tmp_path, 0).communicate()[1]
+    write(tmp_path, {"apb": 0.9})
+    assert current(tmp_path) == {"apb": 0.9}
 
 
 class Failing(Memory):

@@ -1,8 +1,9 @@
 """Oxigraph stores: a user's object, or a folder."""
 
 import os
+import re
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,9 @@ from pyoxigraph import DefaultGraph, NamedNode, Quad
 
 from kbsparql.errors import SourceError, WriteError
 from kbsparql.store import text
+
+# What Oxigraph leaves when it is stopped while it creates a store.
+_FALSE_START = re.compile(r"LOCK|LOG(\.old\.\d+)?|IDENTITY|MANIFEST-000001|\d+\.dbtmp")
 
 
 def _by_graph(quads: Iterable[Quad]) -> dict[Any, list[Quad]]:
@@ -141,18 +145,25 @@ class OxigraphFolder:
 
     def refresh(self) -> None:
         self._reader = None
-        if any(self.path.iterdir()):
+        names = [path.name for path in self.path.iterdir()]
+        if names and not ("LOCK" in names and all(map(_FALSE_START.fullmatch, names))):
             self.check()
             self._reader = self._open_writer() if self._is_locking else self.engine()
 
+    def _found(self, look_up: Callable[[OxigraphStore], Iterator[Quad]]) -> Iterator[Quad]:
+        if self._reader is None and not (self.path / "CURRENT").exists():
+            return iter(())
+        try:
+            # A list, since an iterator left in a traceback would keep the lock.
+            return iter(list(look_up(OxigraphStore(self.engine() if self._reader is None else self._reader))))
+        except (OSError, RuntimeError) as error:
+            raise self._unreadable(error) from error
+
     def about(self, subjects: Collection[NamedNode]) -> Iterator[Quad]:
-        return iter(() if self._reader is None else list(OxigraphStore(self._reader).about(subjects)))
+        return self._found(lambda store: store.about(subjects))
 
     def having(self, predicate: NamedNode, object: NamedNode | None = None) -> Iterator[Quad]:
-        # A list, since an iterator left in a traceback would keep the lock.
-        return iter(
-            () if self._reader is None else list(OxigraphStore(self._reader).having(predicate, object))
-        )
+        return self._found(lambda store: store.having(predicate, object))
 
     def change(self, remove: Sequence[Quad], add: Sequence[Quad]) -> None:
         self._reader = self._open_writer()

@@ -33,8 +33,7 @@ def graph_named(given: Any) -> NamedNode | DefaultGraph:
 def _may_hold_merged_assertions(store: Any) -> bool:
     if isinstance(store, RdfFile | TableFile):
         return text.contains(store.path, vocabulary.ASSERTED_IN.value.removeprefix(terms.KB))
-    live = OxigraphStore(store.engine()) if isinstance(store, OxigraphFolder) else store
-    return not all(terms.is_ours(quad.graph_name) for quad in live.having(vocabulary.ASSERTED_IN))
+    return not all(terms.is_ours(quad.graph_name) for quad in store.having(vocabulary.ASSERTED_IN))
 
 
 def _location(store: Store) -> str:
