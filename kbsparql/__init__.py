@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from kbsparql.api.connection import Connection, connect
     from kbsparql.api.curation import review, reviews, runs, statements, undo
     from kbsparql.api.model import Model, load, train
+    from kbsparql.api.trial import trial
     from kbsparql.publish.listing import RunSummary, StoredStatement
     from kbsparql.publish.reviewing import Decision
     from kbsparql.publish.runs import Run
@@ -25,12 +26,14 @@ if TYPE_CHECKING:
     from kbsparql.tasks.predict import Prediction
     from kbsparql.tasks.rules import Rule
     from kbsparql.tasks.statement import Statement
+    from kbsparql.tasks.trial import Trial, TrialRow
 
 # Imported on first use: a model loads numba, which `--help` and `runs` should not wait for.
 _NAMES_IN = {
     "api.connection": ("Connection", "connect"),
     "api.curation": ("review", "reviews", "runs", "statements", "undo"),
     "api.model": ("Model", "load", "train"),
+    "api.trial": ("trial",),
     "publish.listing": ("RunSummary", "StoredStatement"),
     "publish.reviewing": ("Decision",),
     "publish.runs": ("Run",),
@@ -38,6 +41,7 @@ _NAMES_IN = {
     "tasks.predict": ("Prediction",),
     "tasks.rules": ("Rule",),
     "tasks.statement": ("Statement",),
+    "tasks.trial": ("Trial", "TrialRow"),
 }
 
 __all__ = [
@@ -55,6 +59,8 @@ __all__ = [
     "Statement",
     "StoredStatement",
     "TooLittleDataError",
+    "Trial",
+    "TrialRow",
     "Undone",
     "UnknownTermError",
     "UsageError",
@@ -66,6 +72,7 @@ __all__ = [
     "runs",
     "statements",
     "train",
+    "trial",
     "undo",
 ]
 

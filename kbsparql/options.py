@@ -11,6 +11,7 @@ FAMILIES = ("paths", "latent", "types", "relations")
 EFFORT_NAMES = ("quick", "normal", "best")
 DEFAULT_BASE = "urn:kbsparql:id:"
 DEFAULT_MIN_CONFIDENCE = 0.8
+DEFAULT_HIDDEN_SHARE = 0.1
 DEFAULT_TOP = 10
 DEFAULT_TOP_PATHS = 5
 DEFAULT_TOP_RULES = 20
@@ -39,8 +40,8 @@ class TrainingOptions:
             raise UsageError(f"The effort must be one of {', '.join(EFFORT_NAMES)}, not {self.effort!r}.")
         check_whole("seed", self.seed, 0)
         share = self.missing_share
-        if share is not None and not (isinstance(share, Real) and 0 < share < 1):
-            raise UsageError(f"The missing share must be above 0 and below 1, not {share!r}.")
+        if share is not None:
+            check_share("missing share", share)
         # NumPy's numbers could not be saved as JSON.
         object.__setattr__(self, "seed", int(self.seed))
         object.__setattr__(self, "missing_share", share and float(share))
@@ -53,6 +54,11 @@ def deadline_after(seconds: float | None) -> float | None:
     if isinstance(seconds, bool) or not (isinstance(seconds, Real) and 0 < seconds < math.inf):
         raise UsageError(f"The time limit must be a positive number of seconds, not {seconds!r}.")
     return time.monotonic() + float(seconds)
+
+
+def check_share(name: str, value: float) -> None:
+    if not (isinstance(value, Real) and 0 < value < 1):
+        raise UsageError(f"The {name} must be above 0 and below 1, not {value!r}.")
 
 
 def check_confidence(value: float) -> None:

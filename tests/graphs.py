@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pyoxigraph as ox
 
-from kbsparql.graph.snapshot import Facts
+from kbsparql.graph import raw, snapshot
 from kbsparql.store.source import Source
 
 ROOT = Path(__file__).parent.parent
@@ -42,8 +42,8 @@ def triples_of(path):
     return {tuple(quad.triple) for quad in ox.parse(path=path)}
 
 
-def snapshot_of(source):
-    return Facts(Source(source)).snapshot()
+def snapshot_of(source, **options):
+    return snapshot.snapshot_of(raw.read(Source(source)), **options)
 
 
 def random_triples(seed, entities=30, predicates=3, links=120):

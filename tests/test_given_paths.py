@@ -3,15 +3,13 @@
 import numpy as np
 import pyoxigraph as ox
 import pytest
-from graphs import EX, FILMS, ex, random_triples, store_of
+from graphs import EX, FILMS, ex, random_triples, snapshot_of, store_of
 
 import kbsparql
 from kbsparql.core.arrays import NOBODY, ids
 from kbsparql.features.trie import PathTrie
-from kbsparql.graph.snapshot import Facts
 from kbsparql.model import container
 from kbsparql.store.property_path import parse, sparql
-from kbsparql.store.source import Source
 
 PATHS = [
     "ex:p0",
@@ -55,9 +53,7 @@ def cells(graph, paths, sources, relation, hidden, breadth=np.inf):
 @pytest.mark.parametrize("text", PATHS)
 def test_reach_is_oxigraphs_on_the_source_without_the_hidden_link(text, tmp_path):
     triples = random_triples(0, links=80)
-    snapshot = Facts(Source(turtle(tmp_path / "g.ttl", triples))).snapshot(
-        paths=[parse("ex:p2+"), parse(text)]
-    )
+    snapshot = snapshot_of(turtle(tmp_path / "g.ttl", triples), paths=[parse("ex:p2+"), parse(text)])
     graph, names, store = snapshot.graph, snapshot.names, store_of(triples)
     printed = list(names.given_paths.values())[1]
     for way in 0, 1:
@@ -79,8 +75,8 @@ def test_reach_is_oxigraphs_on_the_source_without_the_hidden_link(text, tmp_path
 
 @pytest.mark.parametrize("text", PATHS)
 def test_a_route_satisfies_the_path_without_the_link_itself(text, tmp_path):
-    source = Source(turtle(tmp_path / "g.ttl", random_triples(1, entities=12, links=40)))
-    snapshot = Facts(source).snapshot(paths=[parse(text)])
+    source = turtle(tmp_path / "g.ttl", random_triples(1, entities=12, links=40))
+    snapshot = snapshot_of(source, paths=[parse(text)])
     graph, names, links = snapshot.graph, snapshot.names, set(map(tuple, snapshot.links.tolist()))
     (step,) = graph.given.steps(0)
     subjects, objects = np.nonzero(~np.eye(graph.entity_count, dtype=bool))
@@ -96,7 +92,7 @@ def test_a_route_satisfies_the_path_without_the_link_itself(text, tmp_path):
 
 def test_a_path_that_leads_too_far_leads_nowhere():
     store = store_of([(f"e{i}", "p", f"e{i + 1}") for i in range(9)])
-    graph = Facts(Source(store)).snapshot(paths=[parse(f"<{EX}p>+")]).graph
+    graph = snapshot_of(store, paths=[parse(f"<{EX}p>+")]).graph
     sources = ids(range(10))
     walked = cells(graph, [(2,)], sources, 0, np.full_like(sources, NOBODY), 3)
     assert [len(reached) for (reached,) in walked] == [0] * 6 + [3, 2, 1, 0]

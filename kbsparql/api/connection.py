@@ -13,7 +13,8 @@ from kbsparql.api.model import Model, PathLike, Terms, learn, listed, load
 from kbsparql.core.arrays import NOBODY, Array
 from kbsparql.errors import UsageError
 from kbsparql.graph.names import Names
-from kbsparql.graph.snapshot import Facts
+from kbsparql.graph.raw import read
+from kbsparql.graph.snapshot import snapshot_like, snapshot_of
 from kbsparql.model.fingerprint import fingerprint
 from kbsparql.model.trained import Trained
 from kbsparql.options import DEFAULT_MIN_CONFIDENCE, TrainingOptions
@@ -53,12 +54,12 @@ class Connection(Model):
     def _state(self) -> Trained:
         version = self._source.version()
         if self._present is None or self._present[0] != version:
-            facts = Facts(self._source)
+            raw = read(self._source)
             if self._weights is None:
                 log.info("No model was given, so one is trained first. `kbsparql train` saves one for reuse.")
-                self._weights = state = learn(facts, None, (), TrainingOptions(), self._jobs)
+                self._weights = state = learn(snapshot_of(raw), None, TrainingOptions(), self._jobs)
             else:
-                state = self._weights.reading(facts.snapshot_like(self._weights.snapshot))
+                state = self._weights.reading(snapshot_like(raw, self._weights.snapshot))
             self._present = version, state
         return self._present[1]
 

@@ -3,7 +3,7 @@
 import itertools
 import logging
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,8 @@ from pyoxigraph import NamedNode
 from kbsparql.core.arrays import Array
 from kbsparql.errors import UsageError
 from kbsparql.graph.names import Names
-from kbsparql.graph.snapshot import Facts
+from kbsparql.graph.raw import read
+from kbsparql.graph.snapshot import Snapshot, snapshot_of
 from kbsparql.graph.triples import triples_in
 from kbsparql.model import storage, trained
 from kbsparql.model.trained import Trained
@@ -27,9 +28,9 @@ from kbsparql.options import (
 from kbsparql.parallel import Workers
 from kbsparql.sparql.functions import Functions
 from kbsparql.store.opening import is_path, is_store_object
-from kbsparql.store.property_path import PropertyPath, parse
+from kbsparql.store.property_path import parse
 from kbsparql.store.source import Source
-from kbsparql.tasks.evaluate import Evaluation, evaluate
+from kbsparql.tasks.evaluate import Evaluation, evaluate, with_classification
 from kbsparql.tasks.explain import Explanation, explain
 from kbsparql.tasks.info import Info, info
 from kbsparql.tasks.predict import Pattern, Prediction, predict, predictions, score
@@ -127,18 +128,37 @@ class Model:
         with Workers(self._jobs) as workers:
             return rules(self._state(), predicate, top, workers)
 
-    def evaluate(self, test: Any, known: Any = ()) -> Evaluation:
+    def evaluate(
+        self,
+        test: Any,
+        known: Any = (),
+        *,
+        negatives: Any = None,
+        valid: Any = None,
+        valid_negatives: Any = None,
+    ) -> Evaluation:
         """Filtered MRR and Hits@k on test triples, given as for `score`.
 
         known: more true triples, or a list of files of them, that are not to count as rivals.
+        negatives: false triples, to measure accuracy and AUC-PR as well. The thresholds come from
+        `valid` and `valid_negatives`, or else from cross-validation.
 
         >>> films.evaluate([("ex:ford", "ex:starredIn", "ex:starWars")]).overall.mrr
         1.0
         """
+        if (valid is None) != (valid_negatives is None) or (negatives is None and valid is not None):
+            raise UsageError("--valid and --valid-negatives go together, and with --negatives.")
+        tested = list(triples_in(test))
+        validation = None if valid is None else (list(triples_in(valid)), triples_in(valid_negatives))
         are_sources = isinstance(known, list | tuple) and all(is_path(x) or is_store_object(x) for x in known)
         true = itertools.chain.from_iterable(map(triples_in, known if are_sources else [known]))
+        state = self._state()
         with Workers(self._jobs) as workers:
-            result = evaluate(self._state(), triples_in(test), true, workers)
+            result = evaluate(state, tested, [*true, *(validation[0] if validation else ())], workers)
+            if negatives is not None:
+                result = with_classification(
+                    result, state, (tested, triples_in(negatives)), validation, workers
+                )
         log = logging.getLogger(__name__)
         if unseen := result.overall.unseen:
             log.warning(
@@ -172,17 +192,12 @@ class Model:
 
 
 def learn(
-    facts: Facts,
+    snapshot: Snapshot,
     predicates: Terms | None,
-    exclude: Terms,
     options: TrainingOptions,
     jobs: int | None,
-    paths: Sequence[PropertyPath] = (),
     deadline: float | None = None,
 ) -> Trained:
-    snapshot = facts.snapshot(
-        lambda names: [key for term in listed(exclude) for key in names.predicate_keys(term)], paths
-    )
     with Workers(jobs) as workers:
         chosen = None if predicates is None else listed(predicates)
         return trained.train(snapshot, chosen, options, workers, deadline)
@@ -197,6 +212,7 @@ def train(
     exclude: Terms = (),
     paths: str | Iterable[str] = (),
     families: str | Iterable[str] = FAMILIES,
+    negatives: Any = None,
     missing_share: float | None = None,
     time_limit: float | None = None,
     graphs: Terms = (),
@@ -208,6 +224,7 @@ def train(
     predicates: those to predict, by default all; every predicate remains evidence.
     exclude: predicates that are neither predicted nor evidence.
     paths: SPARQL property paths to weigh beside the mined ones, such as "ex:bornIn/ex:partOf+".
+    negatives: triples that are known to be false, given as for `Model.score`.
     time_limit: wall seconds for the whole call. Efforts up to `effort` are tried while they fit.
     missing_share: the share of true links that the graph lacks, by default estimated from it.
     graphs: read only these graphs. base: where plain ids and relative IRIs go.
@@ -219,8 +236,9 @@ def train(
     given = [parse(text) for text in listed(paths)]
     if given and "paths" not in options.families:
         raise UsageError("--path needs the paths family. Add `paths` to --families.")
-    facts = Facts(Source(source, listed(graphs), base))
-    return Model(learn(facts, predicates, exclude, options, jobs, given, deadline), jobs)
+    false = [] if negatives is None else list(triples_in(negatives))
+    snapshot = snapshot_of(read(Source(source, listed(graphs), base)), listed(exclude), given)
+    return Model(learn(snapshot.denying(false), predicates, options, jobs, deadline), jobs)
 
 
 def load(path: PathLike, *, jobs: int | None = None) -> Model:

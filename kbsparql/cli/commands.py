@@ -9,7 +9,7 @@ import click
 
 import kbsparql
 from kbsparql import options
-from kbsparql.cli import reports, run_commands
+from kbsparql.cli import reports, run_commands, trial_report
 from kbsparql.cli.arguments import (
     CONFIDENCE,
     TEXT_FILE,
@@ -43,6 +43,20 @@ def _read(file: TextIO) -> str:
         raise kbsparql.SourceError(f"{file.name} is not UTF-8 text. Save it as UTF-8.") from error
 
 
+exclude_option = click.option(
+    "--exclude", metavar="P", multiple=True, help="Neither predict these nor use them as evidence."
+)
+effort_option = click.option(
+    "--effort", type=click.Choice(options.EFFORT_NAMES), default="normal", help="Time against accuracy."
+)
+seed_option = click.option(
+    "--seed", type=click.IntRange(min=0), default=0, help="The same seed gives the same model."
+)
+missing_share_option = click.option(
+    "--missing-share", type=float, help="The share of true links that the graph lacks. Default: estimated."
+)
+
+
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
 @click.version_option(package_name="kbsparql")
 def cli() -> None:
@@ -59,21 +73,18 @@ def cli() -> None:
 @click.option(
     "--predicate", "predicates", metavar="P", multiple=True, help="Predict only these. All stay evidence."
 )
-@click.option("--exclude", metavar="P", multiple=True, help="Neither predict these nor use them as evidence.")
+@exclude_option
 @click.option(
     "--path", "paths", metavar="PROPERTY_PATH", multiple=True, help="Also weigh this SPARQL property path."
 )
 @click.option("--families", default=",".join(options.FAMILIES), help="The kinds of evidence to use.")
-@click.option(
-    "--effort", type=click.Choice(options.EFFORT_NAMES), default="normal", help="Time against accuracy."
-)
+@effort_option
 @click.option(
     "--time-limit", metavar="SECONDS", type=float, help="Return the best model that fits this time."
 )
-@click.option("--seed", type=click.IntRange(min=0), default=0, help="The same seed gives the same model.")
-@click.option(
-    "--missing-share", type=float, help="The share of true links that the graph lacks. Default: estimated."
-)
+@seed_option
+@click.option("--negatives", metavar="FILE", help="Triples that are known to be false.")
+@missing_share_option
 @reading_options
 @jobs_option
 def train(sources: tuple[str, ...], output: str, predicates: tuple[str, ...], **settings: Any) -> None:
@@ -186,12 +197,35 @@ def info(model: str, format: str) -> None:
 @click.option(
     "--known", metavar="FILE", multiple=True, help="More true triples, which are not to count as rivals."
 )
+@click.option("--negatives", metavar="FILE", help="False triples, to measure accuracy and AUC-PR too.")
+@click.option("--valid", metavar="FILE", help="True triples to choose the thresholds on.")
+@click.option("--valid-negatives", metavar="FILE", help="False triples to choose thresholds on.")
 @format_option
 @jobs_option
-def evaluate(model: str, test_file: str, known: tuple[str, ...], format: str, jobs: int | None) -> None:
+def evaluate(model: str, test_file: str, format: str, jobs: int | None, **files: Any) -> None:
     """Measure filtered MRR and Hits@k on test triples."""
     opened = kbsparql.load(model, jobs=jobs)
-    reports.evaluation(Printer(opened.names, format), opened.evaluate(test_file, known))
+    reports.evaluation(Printer(opened.names, format), opened.evaluate(test_file, **files))
+
+
+@cli.command()
+@sources_argument
+@click.option(
+    "--hide", metavar="SHARE", type=float, default=options.DEFAULT_HIDDEN_SHARE, help="The share to hide."
+)
+@click.option("--all-values", is_flag=True, help="Hide all of a subject's values of a predicate at once.")
+@click.option("--predicate", "predicates", metavar="P", multiple=True, help="Hide and predict only these.")
+@exclude_option
+@effort_option
+@seed_option
+@missing_share_option
+@reading_options
+@format_option
+@jobs_option
+def trial(sources: tuple[str, ...], predicates: tuple[str, ...], format: str, **settings: Any) -> None:
+    """Hide some links, learn from the rest, and see whether the confidences hold."""
+    done = kbsparql.trial(sources, predicates=predicates or None, **settings)
+    trial_report.report(Printer(done.names, format), done)
 
 
 @cli.command()

@@ -45,6 +45,8 @@ def explanation(out: Printer, why: "Explanation") -> None:
         return out.rows(("family", "share", "path", "weight", "subject", "predicate", "object"), rows)
     print(out.readable(pyoxigraph.Triple(why.subject, why.predicate, why.object)))
     print(f"Confidence {why.confidence:.3f}" + (", were it not already stated" if why.stated else ""))
+    if why.ruled_out:
+        print(f"Ruled out: {why.ruled_out}.")
     print("Share of the score: " + ", ".join(f"{name} {share:.0%}" for name, share in why.shares.items()))
     for path in why.paths:
         print(f"\n{path.weight:+.2f}  {out.readable(out.path(path.path))}")
@@ -58,8 +60,10 @@ def explanation(out: Printer, why: "Explanation") -> None:
 def evaluation(out: Printer, result: "Evaluation") -> None:
     fields, rows = result.overall._fields, [*result.predicates, result.overall]
     if out.format == "table":
-        shown = fields.index("baseline_mrr") + 1
-        out.rows(fields[:shown], [(row.predicate or "all", *row[1:shown]) for row in rows])
+        shown = fields[: fields.index("baseline_mrr") + 1] + (fields[-3:] if result.overall.negatives else ())
+        out.rows(
+            shown, [(row.predicate or "all", *(getattr(row, name) for name in shown[1:])) for row in rows]
+        )
     else:
         out.rows(fields, rows)
 

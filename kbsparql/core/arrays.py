@@ -31,6 +31,20 @@ def distinct_rows(*columns: Array) -> Array:
     return ids(rows[np.diff(rows, axis=0, prepend=-1).any(axis=1)])
 
 
+def complete_rows(rows: Array) -> Array:
+    """Those that hold no NOBODY."""
+    return ids(rows[(rows != NOBODY).all(axis=1)])
+
+
+def rows_among(rows: Array, others: Array) -> Array:
+    """Whether each row of three ids is one of the others."""
+    whole = np.dtype((np.void, 12))
+    # The row of nobody spares the look-up an empty case.
+    known = np.sort(ids(np.vstack([others, [NOBODY - 1] * 3])).view(whole).ravel())
+    wanted = ids(rows).view(whole).ravel()
+    return known.take(np.searchsorted(known, wanted), mode="clip") == wanted
+
+
 class Lists(NamedTuple):
     """One list of entities per query: list i is entities[offsets[i]:offsets[i + 1]]."""
 

@@ -14,18 +14,19 @@ from kbsparql.core.jit import kernel
 def sum_paths(
     reach: Reach, queries: int, rules: Array, weights: Array, entity_count: int
 ) -> tuple[Lists, Array]:
-    """The entities that each query's rules reach, and three rows with a column for each:
-    its summed path score, the highest score of one rule, and the number of rules. The last column is zero."""
+    """The entities that each query's rules reach, and four rows with a column for each: its summed
+    path score, the highest score of one rule, the number of rules, and that rule's place from 1 if its
+    score is positive. The last column is zero."""
     nodes = len(weights)
     capacity = min(reach.offsets[queries * nodes], queries * entity_count) + 1
     offsets = np.zeros(queries + 1, np.int64)
     entities = np.empty(capacity, np.int32)
-    sums = np.empty((3, capacity), np.float32)
+    sums = np.empty((4, capacity), np.float32)
     totals = np.zeros((entity_count, 4), np.float32)  # an entity's sums share a cache line
     size = 0
     for query in range(queries):
         start = size
-        for node in rules:
+        for place, node in enumerate(rules):
             cell = query * nodes + node
             flat, graded = weights[node, 0], weights[node, 1]
             for at in range(np.uint64(reach.offsets[cell]), np.uint64(reach.offsets[cell + 1])):
@@ -34,10 +35,11 @@ def sum_paths(
                 entities[np.uint64(size)] = entity
                 size += totals[entity, 2] == 0
                 totals[entity, 0] += score
+                totals[entity, 3] = np.float32(place + 1) if score > totals[entity, 1] else totals[entity, 3]
                 totals[entity, 1] = max(totals[entity, 1], score)
                 totals[entity, 2] += np.float32(1)
         for at in range(start, size):
-            for k in range(3):
+            for k in range(4):
                 sums[k, at], totals[entities[at], k] = totals[entities[at], k], 0.0
         offsets[query + 1] = size
     sums[:, -1] = 0.0

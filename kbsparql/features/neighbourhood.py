@@ -108,6 +108,8 @@ class Prior:
         return rows @ self._readout
 
     def parts_without_edges(self, sources: Array, answers: Array) -> Array:
+        if not len(sources):
+            return self.parts[:0]
         return self.parts_of(self._profiles.without_edges(self._relation, ids(sources), ids(answers)))
 
     def log_expected(self, parts: Array) -> Array:

@@ -12,16 +12,20 @@ def incidence(rows: Array, columns: Array, shape: tuple[int, int]) -> sparse.csr
     return sparse.csr_array((np.ones(len(rows), np.float32), index), shape=shape)
 
 
+def reachable(starts: Array, steps: sparse.csr_array) -> sparse.csr_array:
+    """Entry (a, b) is 1 if a is a start, and zero or more steps lead from it to b. Cycles are fine."""
+    starts = np.unique(starts)
+    found = frontier = incidence(starts, starts, steps.shape)
+    while frontier.nnz:
+        reached = (frontier @ steps).sign()
+        frontier = reached - reached.multiply(found)
+        found = found + frontier
+    return found
+
+
 def type_closure(
     entity_count: int, typed: tuple[Array, Array], subclass: tuple[Array, Array]
 ) -> sparse.csr_array:
-    """Entry (e, c) is 1 if entity e is an instance of entity c or of a subclass. Cycles are fine."""
+    """Entry (e, c) is 1 if entity e is an instance of entity c or of a subclass."""
     shape = (entity_count, entity_count)
-    direct, parents = incidence(*typed, shape), incidence(*subclass, shape)
-    used = np.unique(typed[1])
-    ancestors = frontier = incidence(used, used, shape)
-    while frontier.nnz:
-        reached = (frontier @ parents).sign()
-        frontier = reached - reached.multiply(ancestors)
-        ancestors = ancestors + frontier
-    return (direct @ ancestors).sign()
+    return (incidence(*typed, shape) @ reachable(typed[1], incidence(*subclass, shape))).sign()

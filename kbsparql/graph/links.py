@@ -9,7 +9,18 @@ import numpy as np
 from scipy import sparse
 
 from kbsparql.core import mining, walk
-from kbsparql.core.arrays import Adjacency, Array, Lists, Reach, Steps, Trie, ids, offsets_of, ranges
+from kbsparql.core.arrays import (
+    Adjacency,
+    Array,
+    Lists,
+    Reach,
+    Steps,
+    Trie,
+    distinct_rows,
+    ids,
+    offsets_of,
+    ranges,
+)
 from kbsparql.graph.evidence import Path
 from kbsparql.graph.given_paths import GivenPaths
 from kbsparql.graph.hierarchy import incidence, type_closure
@@ -58,6 +69,10 @@ class LinkGraph:
     def without(self, rows: Array) -> "LinkGraph":
         return replace(self, links=np.delete(self.links, rows, axis=0))
 
+    def with_links(self, links: Array) -> "LinkGraph":
+        """The same terms with other links, which may repeat and come in any order."""
+        return replace(self, links=ids(distinct_rows(*links[:, [1, 0, 2]].T)[:, [1, 0, 2]]))
+
     @cached_property
     def link_counts(self) -> Array:
         return np.bincount(self.links[:, 1], minlength=self.predicate_count)
@@ -73,20 +88,21 @@ class LinkGraph:
         subjects, objects = ids(rows[:, 0]), ids(rows[:, 2])
         return (objects, subjects) if relation & 1 else (subjects, objects)
 
-    def _directed(self) -> tuple[Array, Array, Array]:
+    def directed(self) -> tuple[Array, Array, Array]:
+        """The sources, relations and answers of all edges, in both directions."""
         subjects, predicates, objects = self.links.T
         relations = np.concatenate([2 * predicates, 2 * predicates + 1])
         return np.concatenate([subjects, objects]), relations, np.concatenate([objects, subjects])
 
     @cached_property
     def adjacency(self) -> Adjacency:
-        sources, relations, targets = self._directed()
+        sources, relations, targets = self.directed()
         owner, relation, *edges = _grouped(sources, relations, targets)
         return Adjacency(offsets_of(np.bincount(owner, minlength=self.entity_count)), relation, *edges)
 
     @cached_property
     def steps(self) -> Steps:
-        sources, relations, targets = self._directed()
+        sources, relations, targets = self.directed()
         relation, owner, *edges = _grouped(relations, sources, targets)
         index = np.zeros((self.relation_count, self.entity_count // 32 + 1), np.uint64)
         np.add.at(index, (relation, owner >> 5), np.uint64(1) << (owner & 31).astype(np.uint64))
@@ -170,7 +186,7 @@ class LinkGraph:
     @cached_property
     def profiles(self) -> Profiles:
         entities = self.entity_count
-        sources, relations, _ = self._directed()
+        sources, relations, _ = self.directed()
         counts = incidence(
             np.concatenate([sources, self.literals[:, 0]]),
             np.concatenate([relations, self.relation_count + self.literals[:, 1]]),

@@ -5,16 +5,16 @@ import functools
 import heapq
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from urllib.parse import unquote
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 
 from kbsparql import terms
-from kbsparql.core.arrays import NOBODY
+from kbsparql.core.arrays import NOBODY, Array, ids
 from kbsparql.errors import UnknownTermError, UsageError
 from kbsparql.graph.evidence import Path
-from kbsparql.graph.term_index import TermIndex, Texts
+from kbsparql.graph.term_index import TermIndex
 from kbsparql.store.property_path import PropertyPath, sparql
 from kbsparql.terms import TermLike
 
@@ -49,7 +49,7 @@ class Names:
     @staticmethod
     def of_prefixes(prefixes: dict[str, str], id_base: str | None) -> "Names":
         """Knows no terms, but can shorten IRIs."""
-        nothing = TermIndex(Texts.of([]), Texts.of([]))
+        nothing = TermIndex.of([])
         return Names(nothing, nothing, nothing, prefixes, id_base)
 
     def entity(self, given: TermLike) -> int:
@@ -58,6 +58,11 @@ class Names:
         if number == NOBODY:
             raise self._unknown(given, "entity")
         return number
+
+    def rows(self, triples: Iterable[Iterable[TermLike]]) -> Array:
+        """The numbers of triples, with NOBODY for an unknown term."""
+        kinds = "entity", "predicate", "entity"
+        return ids([list(map(self.find, triple, kinds)) for triple in triples]).reshape(-1, 3)
 
     def has_entity(self, given: TermLike) -> bool:
         return self.find(given, "entity") != NOBODY

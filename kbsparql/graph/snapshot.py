@@ -1,44 +1,45 @@
-"""Reading a source into integers."""
+"""A graph as the model sees it, with its terms."""
 
-import itertools
 import logging
-from array import array
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from pyoxigraph import BlankNode, Literal, NamedNode
 
 from kbsparql import terms
-from kbsparql.core.arrays import NOBODY, Array, distinct_rows, ids
-from kbsparql.errors import TooLittleDataError, UsageError
+from kbsparql.core.arrays import NOBODY, Array, complete_rows, distinct_rows, rows_among
+from kbsparql.errors import UsageError
+from kbsparql.graph.axioms import Axioms
+from kbsparql.graph.constraints import Constraints
 from kbsparql.graph.links import LinkGraph
 from kbsparql.graph.names import Names
 from kbsparql.graph.path_binding import bound
-from kbsparql.graph.term_index import TermIndex, Texts
-from kbsparql.parallel import progress
+from kbsparql.graph.raw import RawGraph
+from kbsparql.graph.term_index import TermIndex
+from kbsparql.graph.triples import TripleLike
 from kbsparql.store.property_path import PropertyPath
-from kbsparql.store.source import Source
-
-_LABEL_RANK = {NamedNode(iri): rank for rank, iri in enumerate(terms.LABEL_PREDICATES)}
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    """A graph with its terms.
+    """predicates link entities, attributes give them literals, and classes are the type columns.
 
-    predicates link entities, attributes give them literals, and classes are the type columns.
+    accepted and denied: rows like those of links, which the source records as judged true and false.
+    negatives: false ones that were given to training, and so stay with the model.
     links and literals are those of `LinkGraph`. paths: the user's, bound to these predicates.
     """
 
     links: Array
     literals: Array
+    accepted: Array
+    denied: Array
+    negatives: Array
     entities: TermIndex
     predicates: TermIndex
     attributes: TermIndex
     classes: TermIndex
+    axioms: Axioms
     prefixes: dict[str, str]
     id_base: str | None
     paths: tuple[PropertyPath, ...] = ()
@@ -57,6 +58,28 @@ class Snapshot:
             self.paths,
         )
 
+    @property
+    def false(self) -> Array:
+        return distinct_rows(*np.concatenate([self.denied, self.negatives]).T)
+
+    def denying(self, triples: Sequence[TripleLike]) -> "Snapshot":
+        """With these as its negatives."""
+        if not triples:
+            return self
+        rows = complete_rows(self.names.rows(triples))
+        if not len(rows):
+            raise UsageError(f"None of the {len(triples):,} negatives has terms that are in the graph.")
+        log = logging.getLogger(__name__)
+        if len(rows) < len(triples):
+            log.warning(f"{len(triples) - len(rows):,} negative(s) are ignored: a term is not in the graph.")
+        if stated := np.count_nonzero(rows_among(rows, self.links)):
+            log.warning(f"{stated:,} negative(s) are also stated as facts. They remain evidence.")
+        return replace(self, negatives=rows)
+
+    @cached_property
+    def constraints(self) -> Constraints:
+        return Constraints(self.graph, self.false, self.axioms, self.entities, self.predicates)
+
     @cached_property
     def names(self) -> Names:
         return Names(self.entities, self.predicates, self.attributes, self.prefixes, self.id_base, self.paths)
@@ -66,92 +89,81 @@ def _has_own_vocabulary(predicates: Iterable[str]) -> bool:
     return any(key != terms.TYPE and not terms.is_axiom(key) for key in predicates)
 
 
-class Facts:
-    """A source's facts, with terms numbered as they came. A value that is no entity is NOBODY."""
+def snapshot_of(
+    raw: RawGraph, exclude: Iterable[terms.TermLike] = (), paths: Sequence[PropertyPath] = ()
+) -> Snapshot:
+    """Everything but the excluded predicates. These and `paths` are as typed."""
+    is_link = raw.rows[:, 2] != NOBODY
+    schema = [raw.index_of(raw.rows[rows, 1]) for rows in (is_link, ~is_link)]
+    nothing = TermIndex.of([])
+    names = Names(nothing, schema[0], schema[1], raw.prefixes, raw.id_base)
+    left_out = {key for term in exclude for key in names.predicate_keys(term)}
+    predicates, attributes = (raw.index(set(index.keys) - left_out) for index in schema)
+    given = tuple(dict.fromkeys(bound(path, names, predicates) for path in paths))
+    snapshot = _encode(raw, predicates, attributes, nothing)
+    # A class with one instance says nothing about any other entity.
+    classes = np.flatnonzero(snapshot.graph.instances.sum(axis=0) > 1)
+    return replace(
+        snapshot,
+        classes=raw.index(snapshot.entities.keys[entity] for entity in classes.tolist()),
+        paths=given,
+    )
 
-    def __init__(self, source: Source) -> None:
-        number: dict[terms.Entity, int] = defaultdict(itertools.count().__next__)
-        rows = array("i")
-        labels: dict[int, tuple[int, int, str]] = {}
-        for quad in progress("Reading", items=source.facts()):
-            subject, predicate, value = number[quad.subject], quad.predicate, quad.object
-            if type(value) is NamedNode or type(value) is BlankNode:
-                rows.extend((subject, number[predicate], number[value]))
-                continue
-            rows.extend((subject, number[predicate], NOBODY))
-            if predicate in _LABEL_RANK and type(value) is Literal and value.value.strip():
-                language = (value.language or "en").partition("-")[0]
-                label = (language != "en", _LABEL_RANK[predicate], value.value)
-                labels[subject] = min(label, labels.get(subject, label))
-        if not rows:
-            raise TooLittleDataError(f"The graph is empty: there are no facts in {source.name}.")
-        self._rows = np.frombuffer(rows, np.int32).reshape(-1, 3)
-        self._keys = [terms.key_of(term) for term in number]
-        self._labels = {self._keys[term]: label[2] for term, label in labels.items()}
-        self._name, self._prefixes, self._id_base = source.name, source.prefixes, source.id_base
 
-    def _index(self, keys: Iterable[str]) -> TermIndex:
-        ordered = sorted(keys)
-        return TermIndex(Texts.of(ordered), Texts.of(self._labels.get(key, "") for key in ordered))
-
-    def _index_of(self, numbers: Array) -> TermIndex:
-        return self._index(self._keys[number] for number in np.unique(numbers).tolist())
-
-    def snapshot(
-        self, excluded: Callable[[Names], Collection[str]] = lambda _: (), paths: Sequence[PropertyPath] = ()
-    ) -> Snapshot:
-        """Everything but the predicates that `excluded` picks from all of them. `paths` are as typed."""
-        is_link = self._rows[:, 2] != NOBODY
-        schema = [self._index_of(self._rows[rows, 1]) for rows in (is_link, ~is_link)]
-        nothing = self._index([])
-        names = Names(nothing, schema[0], schema[1], self._prefixes, self._id_base)
-        left_out = excluded(names)
-        predicates, attributes = (self._index(set(index.keys) - set(left_out)) for index in schema)
-        given = tuple(dict.fromkeys(bound(path, names, predicates) for path in paths))
-        snapshot = self._encode(predicates, attributes, nothing)
-        # A class with one instance says nothing about any other entity.
-        classes = np.flatnonzero(snapshot.graph.instances.sum(axis=0) > 1)
-        return replace(
-            snapshot,
-            classes=self._index(snapshot.entities.keys[entity] for entity in classes.tolist()),
-            paths=given,
+def snapshot_like(raw: RawGraph, other: Snapshot) -> Snapshot:
+    """With the predicates, classes and paths of another snapshot, so that its weights apply."""
+    snapshot = _encode(raw, other.predicates, other.attributes, other.classes)
+    shared = [other.predicates.keys[number] for number in np.unique(snapshot.links[:, 1]).tolist()]
+    # Unrelated graphs share rdf:type and its like.
+    if not shared or (_has_own_vocabulary(other.predicates.keys) and not _has_own_vocabulary(shared)):
+        raise UsageError(
+            f"The model does not fit {raw.name}: they share no predicate that links entities, "
+            "apart from those of RDF and OWL."
         )
-
-    def snapshot_like(self, other: Snapshot) -> Snapshot:
-        """With the predicates, classes and paths of another snapshot, so that its weights apply."""
-        snapshot = self._encode(other.predicates, other.attributes, other.classes)
-        shared = [other.predicates.keys[number] for number in np.unique(snapshot.links[:, 1]).tolist()]
-        # Unrelated graphs share rdf:type and its like.
-        if not shared or (_has_own_vocabulary(other.predicates.keys) and not _has_own_vocabulary(shared)):
-            raise UsageError(
-                f"The model does not fit {self._name}: they share no predicate that links entities, "
-                "apart from those of RDF and OWL."
-            )
-        if new := set(self._index_of(self._rows[self._rows[:, 2] != NOBODY, 1]).keys) - set(shared):
-            logging.getLogger(__name__).info(
-                f"{len(new):,} predicate(s), such as <{min(new)}>, are not in the model and are ignored."
-            )
-        return replace(
-            snapshot,
-            prefixes=other.prefixes | snapshot.prefixes,
-            id_base=self._id_base or other.id_base,
-            paths=other.paths,
+    used = np.unique(raw.rows[raw.rows[:, 2] != NOBODY, 1]).tolist()
+    if new := {raw.keys[number] for number in used} - set(shared):
+        logging.getLogger(__name__).info(
+            f"{len(new):,} predicate(s), such as <{min(new)}>, are not in the model and are ignored."
         )
+    negatives = other.negatives.copy()
+    ends = [other.entities.keys[entity] for entity in negatives[:, [0, 2]].ravel().tolist()]
+    negatives[:, [0, 2]] = snapshot.entities.find_all(ends).reshape(-1, 2)
+    return replace(
+        snapshot,
+        negatives=complete_rows(negatives),
+        prefixes=other.prefixes | snapshot.prefixes,
+        id_base=raw.id_base or other.id_base,
+        paths=other.paths,
+    )
 
-    def _encode(self, predicates: TermIndex, attributes: TermIndex, classes: TermIndex) -> Snapshot:
-        subjects, used, objects = self._rows.T
-        as_predicate, as_attribute = predicates.find_all(self._keys), attributes.find_all(self._keys)
-        is_link = (objects != NOBODY) & (as_predicate[used] != NOBODY)
-        # A predicate with a label is not thereby an entity.
-        is_predicate = (as_predicate != NOBODY) | (as_attribute != NOBODY)
-        is_literal = (objects == NOBODY) & (as_attribute[used] != NOBODY)
-        described = subjects[is_literal & ~is_predicate[subjects]]
-        entities = self._index_of(np.concatenate([subjects[is_link], objects[is_link], described]))
-        as_entity = entities.find_all(self._keys)
-        is_literal &= as_entity[subjects] != NOBODY
-        links = distinct_rows(
-            as_predicate[used[is_link]], as_entity[subjects[is_link]], as_entity[objects[is_link]]
-        )
-        literals = distinct_rows(as_entity[subjects[is_literal]], as_attribute[used[is_literal]])
-        indexes = entities, predicates, attributes, classes
-        return Snapshot(ids(links[:, [1, 0, 2]]), literals, *indexes, self._prefixes, self._id_base)
+
+def _encode(raw: RawGraph, predicates: TermIndex, attributes: TermIndex, classes: TermIndex) -> Snapshot:
+    subjects, used, objects = raw.rows.T
+    as_predicate, as_attribute = predicates.find_all(raw.keys), attributes.find_all(raw.keys)
+    is_link = (objects != NOBODY) & (as_predicate[used] != NOBODY)
+    # A predicate with a label is not thereby an entity.
+    is_predicate = (as_predicate != NOBODY) | (as_attribute != NOBODY)
+    is_literal = (objects == NOBODY) & (as_attribute[used] != NOBODY)
+    described = subjects[is_literal & ~is_predicate[subjects]]
+    entities = raw.index_of(np.concatenate([subjects[is_link], objects[is_link], described]))
+    as_entity = entities.find_all(raw.keys)
+    is_literal &= as_entity[subjects] != NOBODY
+
+    def encoded(rows: Array) -> Array:
+        by_predicate = distinct_rows(as_predicate[rows[:, 1]], as_entity[rows[:, 0]], as_entity[rows[:, 2]])
+        return complete_rows(by_predicate[:, [1, 0, 2]])
+
+    return Snapshot(
+        links=encoded(raw.rows[is_link]),
+        literals=distinct_rows(as_entity[subjects[is_literal]], as_attribute[used[is_literal]]),
+        accepted=encoded(raw.accepted),
+        denied=encoded(raw.denied),
+        negatives=encoded(raw.rows[:0]),
+        entities=entities,
+        predicates=predicates,
+        attributes=attributes,
+        classes=classes,
+        axioms=Axioms.of(raw),
+        prefixes=raw.prefixes,
+        id_base=raw.id_base,
+    )

@@ -1,7 +1,7 @@
 """Text in flat arrays, so that a model file needs no parsing to look a term up."""
 
 import bisect
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,6 +42,11 @@ class TermIndex:
 
     keys: Texts
     labels: Texts
+
+    @staticmethod
+    def of(keys: Iterable[str], labels: Mapping[str, str] | None = None) -> "TermIndex":
+        ordered, known = sorted(keys), labels or {}
+        return TermIndex(Texts.of(ordered), Texts.of(known.get(key, "") for key in ordered))
 
     def __len__(self) -> int:
         return len(self.keys)

@@ -37,7 +37,7 @@ def _links_in(source: Source, is_document: bool) -> Iterator[TripleLike]:
 def triples_in(given: Any) -> Iterator[TripleLike]:
     """A table's cells stay text, so they may name terms in any way that the command line takes."""
     if is_path(given) and isinstance(store := open_store(given), TableFile):
-        items: Iterable[Any] = store.rows(ignored=("confidence", "evidence"))
+        items: Iterable[Any] = store.rows(ignored=("confidence", "evidence", "id"))
     elif is_path(given) or is_store_object(given):
         items = _links_in(Source(given), is_path(given) and isinstance(store, RdfFile))
     else:

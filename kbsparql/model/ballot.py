@@ -83,6 +83,7 @@ class Ballot:
     features: Array  # float32 (rows, COLUMNS)
     known: Array  # per query, how many answers are stated
     expected: Array  # per row, the log of how many such edges the entity's surroundings suggest
+    rule: Array  # per row, the place of the path that adds most to its score, or -1
 
     @staticmethod
     def joined(parts: Sequence["Ballot"]) -> "Ballot":
@@ -93,6 +94,7 @@ class Ballot:
             np.concatenate([part.features for part in parts]),
             np.concatenate([part.known for part in parts]),
             np.concatenate([part.expected for part in parts]),
+            np.concatenate([part.rule for part in parts]),
         )
 
 
@@ -134,10 +136,7 @@ class Panel:
         inverse_core = np.ascontiguousarray(R[self.relation ^ 1].T)
         hiding = np.flatnonzero(queries.hidden != NOBODY)
         hidden_parts = np.zeros((len(queries.sources), Prior.PARTS), np.float32)
-        if len(hiding):
-            hidden_parts[hiding] = self.prior.parts_without_edges(
-                queries.sources[hiding], queries.hidden[hiding]
-            )
+        hidden_parts[hiding] = self.prior.parts_without_edges(queries.sources[hiding], queries.hidden[hiding])
         hidden_prior = self.paths.prior_scores(hidden_parts) - self._log_total
 
         walks = self.paths.walk(self.graph, self.relation, queries.sources, queries.hidden, self.breadth)
@@ -158,7 +157,7 @@ class Panel:
                 queries.targets.part(block),
                 SHORTLIST,
             )
-            owners, (by_paths, strongest, fired) = rows.owners(), sums[:, reached]
+            owners, (by_paths, strongest, fired, rule) = rows.owners(), sums[:, reached]
             parts, by_prior = self.prior.parts[rows.entities], self._pool.prior[rows.entities]
             is_hidden = rows.entities == hidden[owners]
             parts[is_hidden] = hidden_parts[block][owners[is_hidden]]
@@ -214,4 +213,7 @@ class Panel:
             features = np.zeros((len(owners), len(COLUMNS)), np.float32)
             for name, values in columns.items():
                 features[:, COLUMN[name]] = values
-            yield block, Ballot(rows, listed, features, known.lengths(), self.prior.log_expected(parts))
+            yield (
+                block,
+                Ballot(rows, listed, features, known.lengths(), self.prior.log_expected(parts), rule - 1),
+            )

@@ -20,7 +20,9 @@ def fingerprint(model: Trained) -> str:
         families.profile_weights.data,
         *(part.weights for part in families.path_models.values()),
         ranker.vote.weights,
-        *(value for value in vars(model.predictor.calibration).values() if isinstance(value, np.ndarray)),
+        *vars(model.predictor.calibration).values(),
+        *model.predictor.feedback.factors.values(),
+        snapshot.false,
     ]
     digest = hashlib.sha256()
     for array in arrays:

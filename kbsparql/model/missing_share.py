@@ -12,26 +12,32 @@ from dataclasses import dataclass
 import numpy as np
 
 from kbsparql.core.arrays import Array
-from kbsparql.model.sample import Sample
+from kbsparql.model.sample import Census
 
 _SIGMAS_TO_CHOOSE = 3.0  # the lowest of many noisy bounds is too low, unless noise counts heavily
 _SIGMAS_TO_GROW = 0.7
 _SIGMAS_TO_DIFFER = 2.0
 _SIGMAS_TO_CONFIRM = 3.0  # at 2, one pair of equal shares in twenty would fail to agree
 _LEAST_HELD_OUT = 10
+_ENOUGH_HELD_OUT = 50
 _LEAST_COVERAGE = 0.3
+_LEAST_POOLED_COVERAGE = 0.1
+_LEAST_FURTHER_COVERAGE = 0.02
 _BROAD_COVERAGE = 0.6
 _ANCHOR_QUANTILE = 0.25
 _MOST_ODDS = 0.5
 _MOST_UNCONFIRMED_ODDS = 0.15
 _COMPLETE_ODDS = 0.002
 _MOST_GUESSED_ODDS = 0.03
+_ANOTHER_KIND = 1 / 3  # a predicate with so much smaller odds says nothing about the others
+_WRONG_IN_A_THIN_BIN = 0.15
+_TRUE_AMONG_THE_SUREST = 0.94
 
 
 @dataclass(frozen=True)
 class _Bin:
-    """A predicate's top candidates: `held` held-out links, which stand for `stated` links and are
-    a share `coverage` of all held out, and an estimated `unstated` others."""
+    """The top candidates: `held` held-out links, which stand for `stated` links and are a share
+    `coverage` of all held out, and an estimated `unstated` others."""
 
     held: int
     coverage: float
@@ -43,37 +49,49 @@ class _Bin:
     def odds(self) -> float:
         return self.unstated / self.stated
 
+    @property
+    def is_governed(self) -> bool:
+        return self.held >= _LEAST_HELD_OUT and self.coverage >= _LEAST_COVERAGE and self.odds <= _MOST_ODDS
 
-def _surest_bin(score: Array, sample: Sample) -> _Bin | None:
-    """The top bin whose bound is lowest once sampling error is counted against it."""
-    if not sample.is_held_out.any():
+    def is_below(self, odds: float, sigmas: float = _SIGMAS_TO_DIFFER) -> bool:
+        return self.odds + sigmas * self.error < odds
+
+
+def _surest_bin(parts: Sequence[Census], least_coverage: float = _LEAST_COVERAGE) -> _Bin | None:
+    """The top bin of these together whose bound is lowest, once sampling error is counted against it."""
+    if not any(part.stated.any() for part in parts):
         return None
+    score, links, weight = map(np.concatenate, zip(*(part[:3] for part in parts), strict=True))
     order = np.argsort(-score, kind="stable")
-    weight = np.where(sample.is_held_out, 0.0, sample.weight)[order]
-    held, unstated = np.cumsum(sample.is_held_out[order]), np.cumsum(weight)
-    stated = np.maximum(held, 1e-9) / sample.held_out_share
+    weight, held_out = weight[order], sum(part.tried for part in parts)
+    held, unstated = np.cumsum(links[order] > 0), np.cumsum(weight)
+    stated = np.maximum(np.cumsum(links[order]), 1e-9)
     # Each fold sees the same unstated pairs, so a weight below 1 does not make the count any surer.
     one_more = max(weight[weight > 0][:20].mean() if weight.any() else 1.0, 1.0)
     variance = np.cumsum(weight * np.maximum(weight, 1)) + one_more**2 + unstated**2 / np.maximum(held, 1)
     error = np.sqrt(variance) / stated
     bound = unstated / stated + _SIGMAS_TO_CHOOSE * error
     bound[:-1][np.diff(score[order]) == 0] = np.inf  # a bin cannot end inside a tie
-    bound[held < min(_LEAST_COVERAGE * sample.held_out, held[-1])] = np.inf
+    bound[held < min(least_coverage * held_out, held[-1])] = np.inf
     at = int(np.argmin(bound))
     # Grow the bin for as long as its odds stay level, which takes the luck out of the choice.
     level = np.isfinite(bound) & (
         unstated / stated <= unstated[at] / stated[at] + _SIGMAS_TO_GROW * error[at] * (unstated[at] > 0)
     )
     at = int(np.argmax(np.where(level, held, -1))) if level.any() else at
-    return _Bin(int(held[at]), held[at] / sample.held_out, stated[at], unstated[at], error[at])
+    return _Bin(int(held[at]), held[at] / held_out, stated[at], unstated[at], error[at])
 
 
-def _graph_odds(bins: Sequence[_Bin]) -> float:
-    governed = [
-        b
-        for b in bins
-        if b.held >= _LEAST_HELD_OUT and b.coverage >= _LEAST_COVERAGE and b.odds <= _MOST_ODDS
-    ]
+def _near(anchor: _Bin, bins: Sequence[_Bin], sigmas: float) -> list[_Bin]:
+    return [b for b in bins if abs(b.odds - anchor.odds) <= sigmas * np.hypot(b.error, anchor.error)]
+
+
+def _odds_of(bins: Sequence[_Bin]) -> float:
+    return sum(b.unstated for b in bins) / sum(b.stated for b in bins)
+
+
+def _agreed_odds(bins: Sequence[_Bin]) -> float:
+    governed = [b for b in bins if b.is_governed]
     # A complete predicate says nothing about the others, so only those with gaps count.
     with_gaps = [b for b in governed if b.odds > _COMPLETE_ODDS and b.unstated >= 1]
     some_complete = len(with_gaps) < len(governed)
@@ -84,21 +102,62 @@ def _graph_odds(bins: Sequence[_Bin]) -> float:
     with_gaps.sort(key=lambda b: b.odds)
     say = np.cumsum([b.held * b.coverage**2 for b in with_gaps])
     anchor = with_gaps[np.searchsorted(say, _ANCHOR_QUANTILE * say[-1])]
-    sigmas = [abs(b.odds - anchor.odds) / np.hypot(b.error, anchor.error) for b in with_gaps]
-    agreeing = [b for b, apart in zip(with_gaps, sigmas, strict=True) if apart <= _SIGMAS_TO_DIFFER]
-    odds = sum(b.unstated for b in agreeing) / sum(b.stated for b in agreeing)
+    agreeing = _near(anchor, with_gaps, _SIGMAS_TO_DIFFER)
+    odds = _odds_of(agreeing)
     # The exceptions of a weak rule look like gaps, so the estimate needs more than one sign.
     is_broad = max(b.coverage for b in agreeing) >= _BROAD_COVERAGE
-    if sum(apart <= _SIGMAS_TO_CONFIRM for apart in sigmas) > 1:
+    if len(_near(anchor, with_gaps, _SIGMAS_TO_CONFIRM)) > 1:
         return odds if is_broad or not some_complete else min(odds, guess)
     return odds if is_broad and odds <= _MOST_UNCONFIRMED_ODDS else min(odds, guess)
 
 
-def missing_odds(scores: Sequence[Array], samples: Sequence[Sample]) -> list[float]:
-    """ρ / (1 - ρ) for each predicate: the graph's, unless its own bound is clearly lower."""
-    bins = [_surest_bin(score, sample) for score, sample in zip(scores, samples, strict=True)]
-    graph = _graph_odds([found for found in bins if found])
-    return [
-        (b.unstated + 0.5) / b.stated if b and b.odds + _SIGMAS_TO_DIFFER * b.error < graph else graph
-        for b in bins
+def _pooled_bound(parts: Sequence[Census]) -> float:
+    """The surest few of many predicates can give a tighter bound than a third of any one."""
+    found = _surest_bin(parts, _LEAST_POOLED_COVERAGE)
+    if found is None:
+        return np.inf
+    # A thin bin is the tip of a slope rather than a plateau, so more of its candidates are false.
+    return found.odds * (1 - _WRONG_IN_A_THIN_BIN * max(1 - found.coverage / _LEAST_COVERAGE, 0))
+
+
+def _bound_by_sources(parts: Sequence[Census], odds: float) -> float:
+    """Where sources have one value, only those without any can lack one, whichever value it is."""
+    bins = [b for part in parts if (b := _surest_bin([part])) and b.odds > _ANOTHER_KIND * odds]
+    anchor = min(bins, key=lambda b: b.odds + _SIGMAS_TO_CHOOSE * b.error, default=None)
+    if anchor is None or not anchor.is_below(odds, _SIGMAS_TO_CHOOSE):
+        return odds
+    return min(odds, _odds_of(_near(anchor, bins, _SIGMAS_TO_DIFFER)))
+
+
+def missing_odds(candidates: Sequence[Census], sources: Sequence[Census]) -> Array:
+    """ρ / (1 - ρ) for each predicate's candidates: the graph's, unless its own bound is clearly lower.
+
+    sources: see `sampling.without_a_value`.
+    """
+    bins = [_surest_bin([part]) for part in candidates]
+    agreed = _agreed_odds([found for found in bins if found])
+    alike = [
+        part for part, b in zip(candidates, bins, strict=True) if b and not b.is_below(_ANOTHER_KIND * agreed)
     ]
+    bound = min(agreed, _pooled_bound(alike), _bound_by_sources(sources, agreed))
+    graph = max(_TRUE_AMONG_THE_SUREST * bound, _COMPLETE_ODDS)
+    return np.array([(b.unstated + 0.5) / b.stated if b and b.is_below(graph) else graph for b in bins])
+
+
+def further_values(candidates: Sequence[Census], odds: Array) -> Array:
+    """A factor on each predicate's odds, for these candidates, whose subject already has a value.
+
+    Some graphs give a subject all its values or none. If the surest further values are never missing,
+    a predicate must show gaps of its own.
+    """
+    surest = _surest_bin(candidates, _LEAST_FURTHER_COVERAGE)
+    if surest is None or surest.held < _ENOUGH_HELD_OUT or not surest.is_below(_ANOTHER_KIND * odds.max()):
+        return np.ones(len(odds))
+    has_gaps = [
+        b is not None
+        and b.coverage >= _BROAD_COVERAGE
+        and b.held >= _ENOUGH_HELD_OUT
+        and abs(b.odds - own) < _SIGMAS_TO_CONFIRM * b.error
+        for b, own in zip((_surest_bin([part]) for part in candidates), odds, strict=True)
+    ]
+    return np.where(has_gaps, 1.0, np.minimum(max(surest.odds, _COMPLETE_ODDS) / odds, 1))

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from kbsparql.core.arrays import Array
-from kbsparql.model.calibration import Calibration, ceiling
+from kbsparql.graph.constraints import Constraints
+from kbsparql.model.calibration import Calibration, ceiling, exclusive_ceiling
+from kbsparql.model.feedback import Feedback
 from kbsparql.model.ranker import Ranker
 from kbsparql.parallel import Workers, blocks
 
 _PAIRS_PER_TASK = 20_000
+_LEAST = 1e-300  # 0 is kept for what is ruled out
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,8 @@ class Predictor:
 
     ranker: Ranker
     calibration: Calibration
+    feedback: Feedback
+    constraints: Constraints
 
     @property
     def predicates(self) -> list[int]:
@@ -31,7 +36,15 @@ class Predictor:
         """For a caller that already has this direction's SIDE records."""
         back = self.ranker.side(relation ^ 1, answers, sources)
         lead_first = (side, back) if self.calibration.lead[relation // 2] == relation else (back, side)
-        return self.calibration.confidence(relation // 2, *lead_first)
+        predicate = relation // 2
+        chance = self.calibration.confidence(predicate, *lead_first) * self.feedback.of(
+            predicate, lead_first[0]
+        )
+        for way, own in enumerate([side, back]):
+            if self.constraints.is_functional(relation ^ way):
+                chance = np.minimum(chance, exclusive_ceiling(own))
+        ends = (answers, sources) if relation & 1 else (sources, answers)
+        return np.where(self.constraints.objections(predicate, *ends), 0.0, np.maximum(chance, _LEAST))
 
     def confidence(self, relation: int, sources: Array, answers: Array) -> Array:
         """The probability that each edge is true, were it not stated."""

@@ -17,12 +17,25 @@ _PANEL_BYTES = 400_000_000
 SIDE = np.dtype(
     [
         (name, np.float64)
-        for name in ("score", "odds", "rank", "listed", "paths", "known", "expected", "degree")
+        for name in (
+            "score",
+            "odds",
+            "rank",
+            "listed",
+            "paths",
+            "strongest",
+            "rule",
+            "linked",
+            "known",
+            "expected",
+            "degree",
+        )
     ]
 )
 """What one direction says about a pair: the vote's score; its log-odds and rank in the shortlist,
-and whether it is on it; the path score; the source's stated answers; and for the answer, the log
-of its expected edges and its degree."""
+and whether it is on it; the path score; the score of the strongest path, and its place among the paths
+or -1; whether another link runs from the source to the answer; the source's stated answers; and for
+the answer, the log of its expected edges and its degree."""
 
 
 def sides(ballot: Ballot, vote: Vote, relation: int) -> Array:
@@ -31,6 +44,8 @@ def sides(ballot: Ballot, vote: Vote, relation: int) -> Array:
     side["score"] = scores = vote.scores(relation, ballot.features)
     side["odds"], side["rank"], side["listed"] = shortlist.standings(ballot.rows, ballot.listed, scores).T
     side["paths"] = ballot.features[:, COLUMN["path score"]]
+    side["strongest"], side["rule"] = ballot.features[:, COLUMN["strongest path"]], ballot.rule
+    side["linked"] = ballot.features[:, COLUMN["linked this way"]] > 0
     side["degree"] = ballot.features[:, COLUMN["degree"]]
     side["known"] = ballot.known[ballot.rows.owners()]
     side["expected"] = ballot.expected

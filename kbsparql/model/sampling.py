@@ -1,6 +1,7 @@
 """A weighted sample of the unstated pairs that a search for missing links would look at."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -8,9 +9,10 @@ from scipy import special
 from kbsparql.core.arrays import Array, ids
 from kbsparql.model.calibration import ceiling
 from kbsparql.model.ranker import SIDE, Ranker
-from kbsparql.model.sample import Sample
+from kbsparql.model.sample import Census, Sample
 
 _LOWEST_CEILING = 0.05
+_MOST_SOURCES_TRIED = 3000
 
 
 def _chances(appeal: Array, budget: float) -> Array:
@@ -23,13 +25,19 @@ def _chances(appeal: Array, budget: float) -> Array:
     return chance
 
 
-def unstated(
-    ranker: Ranker, relation: int, budget: float, random: np.random.Generator
-) -> tuple[Array, Array, Array]:
-    """Pairs from the shortlists of about `budget` sources of a lead relation.
+class Drawn(NamedTuple):
+    """Pairs with their SIDE records in both directions, and how many pairs each stands for."""
 
-    Returns their SIDE records in this direction and in the other, and how many pairs each stands for.
-    """
+    sources: Array
+    answers: Array
+    lead: Array
+    other: Array
+    weight: Array
+    source_chance: Array
+
+
+def unstated(ranker: Ranker, relation: int, budget: float, random: np.random.Generator) -> Drawn:
+    """Pairs from the shortlists of about `budget` sources of a lead relation."""
     expectation = ranker.source_expectation(relation)
     plausible = np.flatnonzero(ceiling(expectation) >= _LOWEST_CEILING)
     source_chance = np.zeros(len(expectation))
@@ -50,21 +58,38 @@ def unstated(
         keep = (source_luck[sources] + answer_luck[answers]) % 1 < chance
         drawn.append((sources[keep], answers[keep], side[keep], 1 / (chance * source_chance[sources])[keep]))
     sources, answers, lead, weight = map(np.concatenate, zip(*drawn, strict=True))
-    return lead, ranker.side(relation ^ 1, answers, sources), weight
+    other = ranker.side(relation ^ 1, answers, sources)
+    return Drawn(sources, answers, lead, other, weight, source_chance[sources])
 
 
-def sample(
-    held: tuple[Array, Array], drawn: Sequence[tuple[Array, Array, Array]], held_out_share: float
-) -> Sample:
+def sample(held: tuple[Array, Array], drawn: Sequence[Drawn], held_out_share: float) -> Sample:
     """held: the SIDE records of the held-out links in both directions. drawn: `unstated` for each fold."""
-    lead, other, weight = map(np.concatenate, zip(*drawn, strict=True))
+    pairs = Drawn(*map(np.concatenate, zip(*drawn, strict=True)))
     findable = (held[0]["listed"] > 0) & (ceiling(held[1]["expected"], held[0]["odds"]) >= _LOWEST_CEILING)
     found = np.count_nonzero(findable)
     return Sample(
-        np.concatenate([held[0][findable], lead]),
-        np.concatenate([held[1][findable], other]),
-        np.arange(found + len(lead)) < found,
-        np.concatenate([np.ones(found), weight / len(drawn)]),
+        np.concatenate([held[0][findable], pairs.lead]),
+        np.concatenate([held[1][findable], pairs.other]),
+        np.arange(found + len(pairs.lead)) < found,
+        np.concatenate([np.ones(found), pairs.weight / len(drawn)]),
+        np.concatenate([np.arange(found), found + np.unique(pairs.sources, return_inverse=True)[1]]),
+        np.concatenate([np.zeros(found), 1 - (1 - pairs.source_chance) ** len(drawn)]),
         len(findable),
         held_out_share,
     )
+
+
+def without_a_value(ranker: Ranker, relation: int, random: np.random.Generator) -> Census:
+    """The sources that have no answer, and those that have one, scored as they would be without it."""
+    graph, expectation = ranker.graph, ranker.source_expectation(relation)
+    sources, answers = graph.edges(relation)
+    only = np.flatnonzero(
+        (graph.answer_counts(relation, sources) == 1) & (graph.profiles.degree[sources] > 1)
+    )
+    tried, prior = random.permutation(only)[:_MOST_SOURCES_TRIED], ranker.panel(relation ^ 1).prior
+    having = prior.log_expected(prior.parts_without_edges(answers[tried], sources[tried]))
+    lacking = np.delete(expectation, sources)
+    # Past as many as have a value, they can bound nothing.
+    score = np.concatenate([having, np.sort(lacking)[::-1][: len(only)]])
+    has = np.arange(len(score)) < len(having)
+    return Census(score, has * len(only) / max(len(tried), 1), 1.0 * ~has, len(tried))

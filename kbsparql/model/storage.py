@@ -12,6 +12,7 @@ from kbsparql.core.arrays import NOBODY, Array, ids, offsets_of
 from kbsparql.features.latent import Factors
 from kbsparql.features.neighbourhood import Prior
 from kbsparql.features.paths import PathModel
+from kbsparql.graph.axioms import Axioms
 from kbsparql.graph.links import LONGEST_PATH, LinkGraph
 from kbsparql.graph.path_binding import restored
 from kbsparql.graph.profiles import column_blocks
@@ -20,6 +21,7 @@ from kbsparql.graph.term_index import TermIndex, Texts
 from kbsparql.model import calibration, container
 from kbsparql.model.ballot import COLUMNS
 from kbsparql.model.families import Families
+from kbsparql.model.feedback import Feedback
 from kbsparql.model.interplay import Interplay
 from kbsparql.model.predictor import Predictor
 from kbsparql.model.ranker import Ranker
@@ -29,6 +31,7 @@ from kbsparql.model.vote import Vote
 from kbsparql.options import TrainingOptions
 
 _INDEXES = ("entities", "predicates", "attributes", "classes")
+_JUDGED = ("accepted", "denied", "negatives")
 
 
 def save(model: Trained, path: Path) -> None:
@@ -36,9 +39,12 @@ def save(model: Trained, path: Path) -> None:
     graph, families = snapshot.graph, ranker.families
     path_models = families.path_models.values()
     paths = [path for part in path_models for path in part.paths]
+    doubts = model.predictor.feedback.factors
     arrays = {
         "links": graph.links,
         "literals": graph.literals,
+        **{name: getattr(snapshot, name) for name in _JUDGED},
+        "axioms": snapshot.axioms.rows,
         "factors.A": families.factors.A,
         "factors.R": families.factors.R,
         "profiles.offsets": families.profile_weights.indptr.astype(np.int64),
@@ -53,12 +59,19 @@ def save(model: Trained, path: Path) -> None:
         "paths.prior_mix": np.array([part.prior_mix for part in path_models]),
         "paths.self_score": np.array([part.self_score for part in path_models]),
         "vote": ranker.vote.weights,
+        "feedback.predicates": ids(list(doubts)),
+        "feedback.factors": np.concatenate([np.zeros(0), *doubts.values()]),
     }
     arrays |= {f"interplay.{name}": array for name, array in vars(ranker.vote.interplay).items()}
-    arrays |= {f"calibration.{name}": array for name, array in vars(model.predictor.calibration).items()}
+    arrays |= {
+        f"calibration.{name}": np.atleast_1d(array)
+        for name, array in vars(model.predictor.calibration).items()
+    }
     arrays |= {f"held_out.{name}": model.held_out[name] for name in HELD_OUT.names or ()}
-    for index in _INDEXES:
-        for part, texts in vars(getattr(snapshot, index)).items():
+    for index, terms in (
+        {name: getattr(snapshot, name) for name in _INDEXES} | {"axioms": snapshot.axioms.terms}
+    ).items():
+        for part, texts in vars(terms).items():
             arrays |= {f"{index}.{part}.offsets": texts.offsets, f"{index}.{part}.data": texts.data}
     fields = {
         "kbsparql": metadata.version("kbsparql"),
@@ -100,25 +113,31 @@ class _Arrays:
         data = self.shaped(f"{name}.data", np.uint8, None)
         return Texts(self.offsets(f"{name}.offsets", count, len(data)), data)
 
+    def index(self, name: str) -> TermIndex:
+        keys = self.texts(f"{name}.keys")
+        return TermIndex(keys, self.texts(f"{name}.labels", len(keys)))
+
 
 def _snapshot(fields: dict[str, Any], arrays: _Arrays) -> Snapshot:
-    keys = {index: arrays.texts(f"{index}.keys") for index in _INDEXES}
-    entities, predicates, attributes, classes = (
-        TermIndex(keys[index], arrays.texts(f"{index}.labels", len(keys[index]))) for index in _INDEXES
+    entities, predicates, attributes, classes, declared = map(arrays.index, (*_INDEXES, "axioms"))
+    links, accepted, denied, negatives = (
+        arrays.ids(name, [len(entities), len(predicates), len(entities)], None, 3)
+        for name in ("links", *_JUDGED)
     )
-    links = arrays.ids("links", [len(entities), len(predicates), len(entities)], None, 3)
-    literals = arrays.ids("literals", [len(entities), len(attributes)], None, 2)
-    paths = tuple(restored(text, predicates) for text in fields["paths"])
     return Snapshot(
         links,
-        literals,
+        arrays.ids("literals", [len(entities), len(attributes)], None, 2),
+        accepted,
+        denied,
+        negatives,
         entities,
         predicates,
         attributes,
         classes,
+        Axioms(declared, arrays.ids("axioms", len(declared), None, 3)),
         fields["prefixes"],
         fields["id_base"],
-        paths,
+        tuple(restored(text, predicates) for text in fields["paths"]),
     )
 
 
@@ -162,6 +181,13 @@ def _families(graph: LinkGraph, names: tuple[str, ...], breadth: float, arrays: 
     return Families(names, breadth, profile_weights, _path_models(graph, arrays), Factors(A, R))
 
 
+def _feedback(families: Families, lead: Array, arrays: _Arrays) -> Feedback:
+    predicates = arrays.ids("feedback.predicates", len(lead), None).tolist()
+    offsets = offsets_of(ids([len(families.path_models[lead[p]].paths) + 1 for p in predicates]))
+    factors = arrays.shaped("feedback.factors", np.float64, offsets[-1])
+    return Feedback({p: factors[offsets[i] : offsets[i + 1]] for i, p in enumerate(predicates)})
+
+
 def _model(fields: dict[str, Any], arrays: _Arrays) -> Trained:
     options = TrainingOptions(**fields["options"] | {"families": tuple(fields["options"]["families"])})
     snapshot = _snapshot(fields, arrays)
@@ -170,14 +196,18 @@ def _model(fields: dict[str, Any], arrays: _Arrays) -> Trained:
     vote = _vote(graph.relation_count, arrays)
     calibrated = calibration.Calibration(
         arrays.ids("calibration.lead", graph.relation_count, predicates),
-        arrays.shaped("calibration.single_valued", np.bool_, predicates),
+        arrays.shaped("calibration.single_valued", np.bool_, graph.relation_count),
+        arrays.shaped("calibration.further", np.float64, graph.relation_count),
         arrays.shaped("calibration.weights", np.float64, predicates, calibration.INPUTS),
         arrays.shaped("calibration.missing_share", np.float64, predicates),
+        float(arrays.shaped("calibration.trust", np.float64, 1)[0]),
     )
     held_out = np.zeros(len(arrays.ids("held_out.predicate", predicates, None)), HELD_OUT)
     for name in HELD_OUT.names or ():
         held_out[name] = arrays.shaped(f"held_out.{name}", held_out[name].dtype, *held_out[name].shape)
-    return Trained(snapshot, Predictor(Ranker(graph, families, vote), calibrated), held_out, options)
+    feedback = _feedback(families, calibrated.lead, arrays)
+    predictor = Predictor(Ranker(graph, families, vote), calibrated, feedback, snapshot.constraints)
+    return Trained(snapshot, predictor, held_out, options)
 
 
 def load(path: Path) -> Trained:

@@ -50,12 +50,16 @@ class Trained:
         return self.names.entity(subject), self.predicted(predicate), self.names.entity(object)
 
     def reading(self, snapshot: Snapshot) -> "Trained":
-        """The same weights on another graph, made by `Facts.snapshot_like`. New entities get zero factors."""
+        """The same weights on another graph, made by `snapshot_like`. New entities get zero factors."""
         ranker = self.predictor.ranker
         before = self.snapshot.entities.find_all(list(snapshot.entities.keys))
         A = np.where((before != NOBODY)[:, None], ranker.families.factors.A[before], np.float32(0))
         families = replace(ranker.families, factors=Factors(A, ranker.families.factors.R))
-        predictor = replace(self.predictor, ranker=Ranker(snapshot.graph, families, ranker.vote))
+        predictor = replace(
+            self.predictor,
+            ranker=Ranker(snapshot.graph, families, ranker.vote),
+            constraints=snapshot.constraints,
+        )
         return replace(self, snapshot=snapshot, predictor=predictor)
 
 
@@ -83,7 +87,7 @@ def train(
     )
 
     def fit(effort: Effort, workers: Workers) -> tuple[Predictor, Array]:
-        return Training(graph, numbers, options, effort, workers).run()
+        return Training(snapshot, numbers, options, effort, workers).run()
 
     if deadline is None:
         model = Trained(snapshot, *fit(EFFORTS[options.effort], workers), options)

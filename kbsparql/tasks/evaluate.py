@@ -1,13 +1,14 @@
 """Filtered ranks of test triples, beside those that frequency alone gives."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from pyoxigraph import NamedNode
 
-from kbsparql.core.arrays import NOBODY, Array, Lists, distinct_rows, ids, ranges
+from kbsparql.core.arrays import NOBODY, Array, Lists, complete_rows, ids, ranges, rows_among
 from kbsparql.errors import UsageError
 from kbsparql.graph.links import LinkGraph
 from kbsparql.graph.triples import TripleLike
@@ -16,15 +17,19 @@ from kbsparql.model.baseline import beaten_by, frequency_ranks
 from kbsparql.model.ranker import Ranker
 from kbsparql.model.trained import Trained
 from kbsparql.parallel import Workers, blocks
+from kbsparql.tasks import classify
 
 _ROWS_PER_TASK = 2000
 _LEAST_RIVALS = SHORTLIST // 2
+
+TrueAndFalse = tuple[Iterable[TripleLike], Iterable[TripleLike]]
 
 
 class Metrics(NamedTuple):
     """Over both directions of `triples` test rows. The `unseen` ones count as misses.
 
     predicate: None for all rows together.
+    accuracy and auc_pr: of telling the test rows from `negatives` false ones, if there are any.
     """
 
     predicate: NamedNode | None
@@ -38,6 +43,9 @@ class Metrics(NamedTuple):
     baseline_hits_at_1: float
     baseline_hits_at_3: float
     baseline_hits_at_10: float
+    negatives: int = 0
+    accuracy: float | None = None
+    auc_pr: float | None = None
 
 
 @dataclass(frozen=True)
@@ -47,13 +55,6 @@ class Evaluation:
     overall: Metrics
     predicates: list[Metrics]
     stated: int
-
-
-def _encode(model: Trained, triples: Iterable[TripleLike]) -> Array:
-    find = model.names.find
-    return ids([(find(s, "entity"), find(p, "predicate"), find(o, "entity")) for s, p, o in triples]).reshape(
-        -1, 3
-    )
 
 
 def _full_rank(ranker: Ranker, relation: int, query: Queries, answer: int, true: Array) -> float:
@@ -98,7 +99,7 @@ def _model_ranks(ranker: Ranker, truth: LinkGraph, relation: int, sources: Array
 
 def _metrics(predicate: NamedNode | None, ranks: Array) -> Metrics:
     """ranks: (rows, model or baseline, direction), infinite for unseen rows."""
-    figures = [
+    figures: list[Any] = [
         float(np.mean(values))
         for part in (ranks[:, 0], ranks[:, 1])
         for values in (1 / part, part <= 1, part <= 3, part <= 10)
@@ -106,19 +107,62 @@ def _metrics(predicate: NamedNode | None, ranks: Array) -> Metrics:
     return Metrics(predicate, len(ranks), int(np.isinf(ranks[:, 0, 0]).sum()), *figures)
 
 
+def _is_seen(model: Trained, rows: Array) -> Array:
+    return (rows != NOBODY).all(axis=1) & np.isin(rows[:, 1], model.predictor.predicates)
+
+
+def _labelled(model: Trained, triples: TrueAndFalse, workers: Workers) -> classify.Labelled:
+    """A row that the model cannot judge gets the confidence 0."""
+    true, false = map(model.names.rows, triples)
+    rows = np.concatenate([true, false])
+    is_true, seen, confidence = np.arange(len(rows)) < len(true), _is_seen(model, rows), np.zeros(len(rows))
+    if not (seen & is_true).any() or not (seen & ~is_true).any():
+        kind = "false" if (seen & is_true).any() else "validation"
+        raise UsageError(f"None of the {kind} triples has terms that the model knows and predicts.")
+    if both := np.count_nonzero(rows_among(complete_rows(false), true)):
+        raise UsageError(f"{both:,} triple(s) are given as both true and false.")
+    log = logging.getLogger(__name__)
+    if unseen := np.count_nonzero(~seen & ~is_true):
+        log.warning(f"The model cannot judge {unseen:,} of the false triples, which count as refused.")
+    if denied := np.count_nonzero(rows_among(false, model.snapshot.false)):
+        log.warning(f"The model was trained on {denied:,} of the false triples, which flatters it.")
+    confidence[seen] = model.predictor.score(rows[seen], workers)
+    return classify.Labelled(rows[:, 1], confidence, is_true)
+
+
+def with_classification(
+    result: Evaluation, model: Trained, test: TrueAndFalse, validation: TrueAndFalse | None, workers: Workers
+) -> Evaluation:
+    rows = _labelled(model, test, workers)
+    right = classify.are_right(rows, validation and _labelled(model, validation, workers))
+
+    def extended(metrics: Metrics) -> Metrics:
+        own = (
+            slice(None)
+            if metrics.predicate is None
+            else rows.predicate == model.names.predicate(metrics.predicate)
+        )
+        false = int(np.count_nonzero(~rows.is_true[own]))
+        area = classify.average_precision(rows.confidence[own], rows.is_true[own]) if false else None
+        return metrics._replace(negatives=false, accuracy=float(right[own].mean()), auc_pr=area)
+
+    return replace(
+        result, overall=extended(result.overall), predicates=list(map(extended, result.predicates))
+    )
+
+
 def evaluate(
     model: Trained, test: Iterable[TripleLike], known: Iterable[TripleLike], workers: Workers
 ) -> Evaluation:
-    ranker, rows = model.predictor.ranker, _encode(model, test)
+    ranker, rows = model.predictor.ranker, model.names.rows(test)
     graph = ranker.graph
-    seen = (rows != NOBODY).all(axis=1) & np.isin(rows[:, 1], model.predictor.predicates)
+    seen = _is_seen(model, rows)
     if not seen.any():
         raise UsageError(
             f"None of the {len(rows):,} test triples has terms that the model knows and predicts."
         )
-    true = np.concatenate([graph.links, rows, _encode(model, known)])
-    true = true[(true != NOBODY).all(axis=1)]
-    truth = replace(graph, links=ids(distinct_rows(true[:, 1], true[:, 0], true[:, 2])[:, [1, 0, 2]]))
+    true = np.concatenate([graph.links, rows, model.names.rows(known)])
+    truth = graph.with_links(complete_rows(true))
     of_predicate = {number: np.flatnonzero(rows[:, 1] == number) for number in np.unique(rows[:, 1]).tolist()}
     of_predicate.pop(NOBODY, None)
     usable = {number: part[seen[part]] for number, part in of_predicate.items()}

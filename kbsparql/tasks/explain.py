@@ -7,6 +7,7 @@ import numpy as np
 from pyoxigraph import NamedNode, Triple
 
 from kbsparql.core.arrays import Array, ids
+from kbsparql.graph.constraints import REASONS
 from kbsparql.graph.triples import TripleLike
 from kbsparql.model import shares
 from kbsparql.model.trained import Trained
@@ -29,6 +30,7 @@ class PathEvidence(NamedTuple):
 class Explanation:
     """A stated triple is explained with itself hidden.
 
+    ruled_out: why its confidence is 0, if it is denied or breaks the ontology.
     paths: those that weigh most, for or against, in order of weight.
     shares: each family's part in the triple's lead over its rivals. A negative one speaks
     against the triple. Their absolute values sum to 1.
@@ -39,6 +41,7 @@ class Explanation:
     object: Entity
     confidence: float
     stated: bool
+    ruled_out: str | None
     paths: list[PathEvidence]
     shares: dict[str, float]
 
@@ -59,6 +62,7 @@ def explain(model: Trained, triple: TripleLike, top: int) -> Explanation:
         *names.triple_terms(subject, predicate, object),
         float(model.predictor.confidence(2 * predicate, *ends)[0]),
         bool(ranker.graph.states(2 * predicate, *ends)[0]),
+        REASONS[model.predictor.constraints.objections(predicate, *ends)[0]],
         evidence,
         shares.of_triple(ranker, predicate, subject, object),
     )

@@ -7,16 +7,16 @@ import numpy as np
 from pyoxigraph import NamedNode
 
 from kbsparql import terms
-from kbsparql.core.arrays import NOBODY, Array, ids
+from kbsparql.core.arrays import Array, rows_among
 from kbsparql.errors import UnknownTermError
+from kbsparql.graph.names import Names
+from kbsparql.graph.snapshot import Snapshot
 from kbsparql.model import search
 from kbsparql.model.trained import Trained
 from kbsparql.options import check_confidence
 from kbsparql.parallel import Workers
 from kbsparql.tasks.explain import main_evidence
 from kbsparql.tasks.statement import Statement
-
-_ROW = np.dtype((np.void, 12))  # three int32, compared as one
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,14 @@ def instances_of(model: Trained, given: terms.TermLike) -> Array:
     return instances
 
 
-def _rows(triples: Array) -> Array:
-    return ids(triples).reshape(-1, 3).view(_ROW).ravel()
+def searched_predicates(names: Names, among: Iterable[int]) -> list[int]:
+    """Predicates of RDF, RDFS and OWL, other than rdf:type, are searched only when named."""
+    return [p for p in among if not terms.is_axiom(names.predicate_term(p).value)]
+
+
+def has_blank_node(snapshot: Snapshot, triples: Array) -> Array:
+    """Its label would mean nothing outside its document."""
+    return np.isin(triples[:, [0, 2]], snapshot.entities.starting_with("_:")).any(axis=1)
 
 
 def missing_links(
@@ -54,30 +60,22 @@ def missing_links(
     per_subject: int | None = None,
     limit: int | None = None,
 ) -> MissingLinks:
-    """Predicates of RDF, RDFS and OWL, other than rdf:type, are searched only when named.
-
-    subjects: a mask of the entities. without: triples to pass over, which take no place under the limits.
-    """
+    """subjects: a mask of the entities. without: triples to pass over, before the limits apply."""
     check_confidence(least)
     names = model.names
     if predicates is None:
-        scope = [p for p in model.predictor.predicates if not terms.is_axiom(names.predicate_term(p).value)]
+        scope = searched_predicates(names, model.predictor.predicates)
     else:
         scope = sorted(set(map(model.predicted, predicates)))
-    numbered = [list(map(names.find, triple, ("entity", "predicate", "entity"))) for triple in without]
-    # The row of nobody matches nothing, and spares the look-up below an empty case.
-    barred = np.sort(_rows(ids([*numbered, [NOBODY] * 3])))
-    # A blank node's label means nothing outside its document.
-    is_blank = np.zeros(len(model.snapshot.entities), bool)
-    is_blank[model.snapshot.entities.starting_with("_:")] = True
+    barred = names.rows(without)
     left_out = 0
 
     def usable() -> Iterator[search.Found]:
         nonlocal left_out
         for part in search.above(model.predictor, scope, least, workers, subjects):
-            blank, rows = is_blank[part.triples[:, [0, 2]]].any(axis=1), _rows(part.triples)
+            blank = has_blank_node(model.snapshot, part.triples)
             left_out += int(blank.sum())
-            yield part.where(~blank & (barred.take(np.searchsorted(barred, rows), mode="clip") != rows))
+            yield part.where(~blank & ~rows_among(part.triples, barred))
 
     triples, confidence = search.limited(usable(), per_subject, limit)
     evidence = np.empty(len(triples), object)

@@ -8,7 +8,7 @@ import numpy as np
 from pyoxigraph import NamedNode
 
 from kbsparql.core.arrays import Array, ids
-from kbsparql.errors import UnknownTermError, UsageError
+from kbsparql.errors import UsageError
 from kbsparql.graph.names import Names
 from kbsparql.graph.triples import TripleLike
 from kbsparql.model import search
@@ -16,6 +16,7 @@ from kbsparql.model.search import Found, Question
 from kbsparql.model.trained import Trained
 from kbsparql.options import check_confidence, check_whole
 from kbsparql.parallel import Workers
+from kbsparql.tasks.missing import instances_of
 from kbsparql.terms import Entity, TermLike
 
 
@@ -56,10 +57,7 @@ def _allowed(
     allowed = np.full(graph.entity_count, named is None)
     allowed[[] if named is None else named] = True
     if of_class is not None:
-        instances = graph.instances[:, [model.names.entity(of_class)]].toarray().ravel() > 0
-        if not instances.any():
-            raise UnknownTermError(f"{of_class} is not a class with instances in this graph.")
-        allowed &= instances
+        allowed &= instances_of(model, of_class)
     return allowed
 
 

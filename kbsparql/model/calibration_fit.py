@@ -1,0 +1,85 @@
+"""Fitting the confidence: the missing share, then the weights, then how far to trust them."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import optimize
+
+from kbsparql.core.arrays import Array, ids
+from kbsparql.model import contrast
+from kbsparql.model.calibration import INPUTS, Calibration, log_chance, tempered
+from kbsparql.model.missing_share import further_values, missing_odds
+from kbsparql.model.sample import Census, Sample
+from kbsparql.model.sampling import Drawn
+
+_OWN_RIDGE = 8.0
+_FIRST_FIT_RIDGE = 30.0
+_WITHOUT_EXAMPLES = -6.0
+_LEAST_TRUST = 0.3
+_NEGLIGIBLE = 0.1
+_LOWERINGS = (0.0, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6)
+
+
+def _trust(unseen: list[Array], most_odds: Array, samples: list[Sample]) -> float:
+    """The tempering that best fits the scores of rows that the fit had not seen."""
+    z, offset = np.concatenate(unseen), np.repeat(np.log(most_odds), [len(part) for part in unseen])
+    is_held_out, weight = map(np.concatenate, zip(*((s.is_held_out, s.weight) for s in samples), strict=True))
+
+    def loss(trust: float) -> float:
+        return contrast.loss(offset + log_chance(tempered(z, trust))[0], is_held_out, weight)
+
+    return float(optimize.minimize_scalar(loss, bounds=(_LEAST_TRUST, 1.0), method="bounded").x)
+
+
+def fit(
+    shape: tuple[Array, Array, Array],
+    samples: dict[int, Sample],
+    sources: list[Census],
+    given_share: float | None,
+) -> Calibration:
+    """Calibrate the predicates that have samples. `given_share` replaces the estimated missing share.
+
+    shape: see `lead_relations`. sources: see `missing_odds`.
+    """
+    (lead, single_valued, further), predicates, parts = shape, ids(list(samples)), list(samples.values())
+    weights, odds, trust, further = np.zeros((len(lead), INPUTS)), np.zeros(len(lead)), 1.0, further.copy()
+    weights[:, 0] = _WITHOUT_EXAMPLES
+    if any(part.is_held_out.any() for part in parts):
+        regression = contrast.Contrast(parts)
+        if given_share is None:
+            scores = regression.fit(_FIRST_FIT_RIDGE)[1]
+            odds[predicates] = missing_odds(list(map(Sample.census, parts, scores)), sources)
+            having = ((s.other if lead[p] & 1 else s.lead)["known"] > 0 for p, s in samples.items())
+            further[2 * predicates] *= further_values(
+                list(map(Sample.census, parts, scores, having)), odds[predicates]
+            )
+        else:
+            odds[predicates] = given_share / (1 - given_share)
+        most_odds = np.array([part.held_out_share for part in parts]) / odds[predicates]
+        weights[predicates], unseen = regression.fit(_OWN_RIDGE, most_odds)
+        trust = _trust(unseen, most_odds, parts)
+    return Calibration(lead, single_valued, further, weights, odds / (1 + odds), trust)
+
+
+def no_bolder(calibration: Calibration, before: dict[int, Sample], after: dict[int, Drawn]) -> Calibration:
+    """Lower the scores until the final families expect no more missing links than the folds' did.
+
+    Having seen more links, they are surer of their wrong answers too.
+    """
+
+    def expected(calibrated: Calibration, pairs: dict[int, tuple[Array, Array, Array]]) -> float:
+        chances = (
+            (calibrated.confidence(p, lead, other), weight) for p, (lead, other, weight) in pairs.items()
+        )
+        return sum(float(weight @ np.maximum(chance - _NEGLIGIBLE, 0)) for chance, weight in chances)
+
+    def lowered(amount: float) -> Calibration:
+        return replace(calibration, weights=calibration.weights - amount * np.eye(INPUTS)[0])
+
+    allowed = expected(
+        calibration, {p: (s.lead, s.other, s.weight * ~s.is_held_out) for p, s in before.items()}
+    )
+    final = {p: (drawn.lead, drawn.other, drawn.weight) for p, drawn in after.items()}
+    return next(
+        (c for c in map(lowered, _LOWERINGS) if expected(c, final) <= allowed), lowered(_LOWERINGS[-1])
+    )

@@ -1,0 +1,35 @@
+"""Lowering the confidence of the rules whose predictions users have rejected."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from kbsparql.core.arrays import Array
+
+_PRIOR_MASS = 5.0
+_WORTH_A_REVIEW = 0.5
+
+
+@dataclass(frozen=True)
+class Feedback:
+    """Per predicate with rejections: a factor for each path of its lead direction, and a last for no path."""
+
+    factors: dict[int, Array] = field(default_factory=dict)
+
+    def of(self, predicate: int, lead: Array) -> Array | float:
+        return self.factors[predicate][lead["rule"].astype(int)] if predicate in self.factors else 1.0
+
+
+def factors(rules: int, rule: Array, confidence: Array, is_rejected: Array, unreviewed: Array) -> Array:
+    """How far each rule's confidences fell short, shrunk toward the same for all the rules together.
+
+    A row is a reviewed triple, or else stands for so many `unreviewed` candidates. Users who accept
+    nothing may have rejected every error that they found, so then the others count as right.
+    """
+    accepted = np.count_nonzero(~is_rejected & (unreviewed == 0))
+    weight = np.where(unreviewed > 0, unreviewed * (confidence >= _WORTH_A_REVIEW) / (1 + accepted), 1.0)
+    place = rule.astype(int) % (rules + 1)
+    promised = np.bincount(place, weight * confidence, rules + 1)
+    shortfall = promised - np.bincount(place, weight * ~is_rejected, rules + 1)
+    overall = max(shortfall.sum(), 0) / (promised.sum() + _PRIOR_MASS)
+    return 1 - np.maximum(shortfall + _PRIOR_MASS * overall, 0) / (promised + _PRIOR_MASS)

@@ -1,0 +1,141 @@
+"""Hiding some of a graph's links, to see whether the confidences hold on it."""
+
+import itertools
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+from pyoxigraph import NamedNode
+from scipy import special
+
+from kbsparql.core.arrays import Array, rows_among
+from kbsparql.errors import TooLittleDataError
+from kbsparql.graph.names import Names
+from kbsparql.graph.raw import RawGraph
+from kbsparql.graph.snapshot import Snapshot
+from kbsparql.model import search
+from kbsparql.model.trained import Trained
+from kbsparql.parallel import Workers, random_stream
+from kbsparql.tasks.missing import has_blank_node, searched_predicates
+from kbsparql.terms import TermLike
+
+_THRESHOLDS = 0.5, 0.7, 0.8, 0.9
+_BIN_EDGES = 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1.0
+
+
+class TrialRow(NamedTuple):
+    """The predictions with a confidence from `least` up to `below`, of one predicate or of all.
+
+    stated: their mean confidence. observed: the share of them that had been hidden, with its 95%
+    interval from `low` to `high`. recovered: the share of the hidden links that they are.
+    """
+
+    predicate: NamedNode | None
+    least: float
+    below: float | None
+    hidden: int
+    predictions: int
+    stated: float | None
+    observed: float | None
+    low: float | None
+    high: float | None
+    recovered: float
+
+
+@dataclass(frozen=True)
+class Trial:
+    """hidden_share: of the links of the predicates that were tried.
+
+    missing_share: what the model took to be missing of those, without being told.
+    """
+
+    hidden: int
+    hidden_share: float
+    missing_share: float
+    thresholds: list[TrialRow]
+    bins: list[TrialRow]
+    predicates: list[TrialRow]
+    names: Names = field(repr=False, compare=False)  # private to the command line
+
+
+def _raw_rows(raw: RawGraph, snapshot: Snapshot, links: Array) -> Array:
+    entities, predicates = (
+        np.array([raw.number(key) for key in index.keys])
+        for index in (snapshot.entities, snapshot.predicates)
+    )
+    return np.column_stack([entities[links[:, 0]], predicates[links[:, 1]], entities[links[:, 2]]])
+
+
+def hide(
+    raw: RawGraph,
+    whole: Snapshot,
+    predicates: Iterable[TermLike] | None,
+    share: float,
+    all_values: bool,
+    seed: int,
+) -> tuple[RawGraph, Array]:
+    """The graph without some of the links that a run could predict, and those as its rows.
+
+    all_values: a subject loses all its values of a predicate, or none.
+    """
+    everything = range(len(whole.predicates))
+    scope = (
+        searched_predicates(whole.names, everything)
+        if predicates is None
+        else map(whole.names.predicate, predicates)
+    )
+    links = whole.links[np.isin(whole.links[:, 1], list(scope)) & ~has_blank_node(whole, whole.links)]
+    unit = np.unique(links[:, :2], axis=0, return_inverse=True)[1] if all_values else np.arange(len(links))
+    units = unit.max(initial=-1) + 1
+    chosen = random_stream(seed, "trial").permutation(units)[: round(share * units)]
+    if not len(chosen):
+        raise TooLittleDataError(
+            f"A share of {share:g} of the {len(links):,} link(s) to try is nothing to hide."
+        )
+    hidden = _raw_rows(raw, whole, links[np.isin(unit, chosen)])
+    return replace(raw, rows=raw.rows[~rows_among(raw.rows, hidden)]), hidden
+
+
+def _row(
+    predicate: NamedNode | None,
+    least: float,
+    below: float | None,
+    hidden: int,
+    confidence: Array,
+    right: Array,
+) -> TrialRow:
+    inside = (confidence >= least) & (confidence < (below or np.inf))
+    count, hits = int(inside.sum()), int(right[inside].sum())
+    if not count:
+        return TrialRow(predicate, least, below, hidden, 0, None, None, None, None, 0.0)
+    low, high = special.betaincinv(hits + 0.5, count - hits + 0.5, [0.025, 0.975]).tolist()  # Jeffreys
+    observed, stated = hits / count, float(confidence[inside].mean())
+    figures = stated, observed, min(low, observed), max(high, observed), hits / max(hidden, 1)
+    return TrialRow(predicate, least, below, hidden, count, *figures)
+
+
+def judge(model: Trained, rest: RawGraph, hidden: Array, is_named: bool, workers: Workers) -> Trial:
+    """Search as `materialize` does. is_named: the user chose the model's predicates."""
+    snapshot, predicted = model.snapshot, model.predictor.predicates
+    scope = predicted if is_named else searched_predicates(model.names, predicted)
+    found = search.Found.ranked(search.above(model.predictor, scope, _THRESHOLDS[0], workers))
+    triples, confidence = found.where(~has_blank_node(snapshot, found.triples))
+    rows = _raw_rows(rest, snapshot, triples)
+    right, by_predicate = rows_among(rows, hidden), []
+    for number in np.union1d(hidden[:, 1], rows[:, 1]):
+        own, count = rows[:, 1] == number, int(np.count_nonzero(hidden[:, 1] == number))
+        predicate = NamedNode(rest.keys[number])
+        by_predicate.append(_row(predicate, _THRESHOLDS[0], None, count, confidence[own], right[own]))
+    links = snapshot.links[~has_blank_node(snapshot, snapshot.links), 1]
+    stated = np.bincount(links, minlength=len(snapshot.predicates))[scope]
+    edges = [(least, below if below < 1 else None) for least, below in itertools.pairwise(_BIN_EDGES)]
+    return Trial(
+        len(hidden),
+        float(len(hidden) / (len(hidden) + stated.sum())),
+        float(stated @ model.predictor.calibration.missing_share[scope] / max(stated.sum(), 1)),
+        [_row(None, least, None, len(hidden), confidence, right) for least in _THRESHOLDS],
+        [_row(None, least, below, len(hidden), confidence, right) for least, below in edges],
+        sorted(by_predicate, key=lambda row: (-row.predictions, -row.hidden, str(row.predicate))),
+        model.names,
+    )
