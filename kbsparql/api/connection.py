@@ -16,6 +16,7 @@ from kbsparql.graph.names import Names
 from kbsparql.graph.raw import read
 from kbsparql.graph.snapshot import snapshot_like, snapshot_of
 from kbsparql.model.fingerprint import fingerprint
+from kbsparql.model.rereading import reading
 from kbsparql.model.trained import Trained
 from kbsparql.options import DEFAULT_MIN_CONFIDENCE, TrainingOptions
 from kbsparql.parallel import Workers
@@ -59,7 +60,7 @@ class Connection(Model):
                 log.info("No model was given, so one is trained first. `kbsparql train` saves one for reuse.")
                 self._weights = state = learn(snapshot_of(raw), None, TrainingOptions(), self._jobs)
             else:
-                state = self._weights.reading(snapshot_like(raw, self._weights.snapshot))
+                state = reading(self._weights, snapshot_like(raw, self._weights.snapshot))
             self._present = version, state
         return self._present[1]
 

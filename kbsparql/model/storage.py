@@ -12,14 +12,11 @@ from kbsparql.core.arrays import NOBODY, Array, ids, offsets_of
 from kbsparql.features.latent import Factors
 from kbsparql.features.neighbourhood import Prior
 from kbsparql.features.paths import PathModel
-from kbsparql.graph.axioms import Axioms
 from kbsparql.graph.links import LONGEST_PATH, LinkGraph
-from kbsparql.graph.path_binding import restored
 from kbsparql.graph.profiles import column_blocks
-from kbsparql.graph.snapshot import Snapshot
-from kbsparql.graph.term_index import TermIndex, Texts
-from kbsparql.model import calibration, container
+from kbsparql.model import calibration, container, snapshot_storage
 from kbsparql.model.ballot import COLUMNS
+from kbsparql.model.checked_arrays import CheckedArrays
 from kbsparql.model.families import Families
 from kbsparql.model.feedback import Feedback
 from kbsparql.model.interplay import Interplay
@@ -30,21 +27,15 @@ from kbsparql.model.training import HELD_OUT
 from kbsparql.model.vote import Vote
 from kbsparql.options import TrainingOptions
 
-_INDEXES = ("entities", "predicates", "attributes", "classes")
-_JUDGED = ("accepted", "denied", "negatives")
-
 
 def save(model: Trained, path: Path) -> None:
-    snapshot, ranker = model.snapshot, model.predictor.ranker
-    graph, families = snapshot.graph, ranker.families
+    ranker = model.predictor.ranker
+    families = ranker.families
     path_models = families.path_models.values()
     paths = [path for part in path_models for path in part.paths]
     doubts = model.predictor.feedback.factors
-    arrays = {
-        "links": graph.links,
-        "literals": graph.literals,
-        **{name: getattr(snapshot, name) for name in _JUDGED},
-        "axioms": snapshot.axioms.rows,
+    fields, arrays = snapshot_storage.stored(model.snapshot)
+    arrays |= {
         "factors.A": families.factors.A,
         "factors.R": families.factors.R,
         "profiles.offsets": families.profile_weights.indptr.astype(np.int64),
@@ -68,80 +59,15 @@ def save(model: Trained, path: Path) -> None:
         for name, array in vars(model.predictor.calibration).items()
     }
     arrays |= {f"held_out.{name}": model.held_out[name] for name in HELD_OUT.names or ()}
-    for index, terms in (
-        {name: getattr(snapshot, name) for name in _INDEXES} | {"axioms": snapshot.axioms.terms}
-    ).items():
-        for part, texts in vars(terms).items():
-            arrays |= {f"{index}.{part}.offsets": texts.offsets, f"{index}.{part}.data": texts.data}
-    fields = {
+    fields |= {
         "kbsparql": metadata.version("kbsparql"),
         "options": asdict(model.options),
         "breadth": float(families.breadth),
-        "prefixes": snapshot.prefixes,
-        "id_base": snapshot.id_base,
-        "paths": list(snapshot.names.given_paths.values()),
     }
     container.write(path, fields, arrays)
 
 
-class _Arrays:
-    """Hands arrays out once they are checked, because kernels trust what they are given."""
-
-    def __init__(self, arrays: dict[str, Array]) -> None:
-        self._arrays = arrays
-
-    def shaped(self, name: str, dtype: Any, *shape: int | None) -> Array:
-        array = self._arrays[name]
-        fits = all(wanted in (None, size) for wanted, size in zip(shape, array.shape, strict=True))
-        if array.dtype != dtype or not fits:
-            raise ValueError(f"{name} has the wrong shape")
-        return array
-
-    def ids(self, name: str, limit: Any, *shape: int | None, least: int = 0) -> Array:
-        array = self.shaped(name, np.int32, *shape)
-        if ((array < least) | (array >= limit)).any():
-            raise ValueError(f"{name} is out of range")
-        return array
-
-    def offsets(self, name: str, count: int | None, total: int) -> Array:
-        array = self.shaped(name, np.int64, None if count is None else count + 1)
-        if array[0] != 0 or array[-1] != total or (np.diff(array) < 0).any():
-            raise ValueError(f"{name} is out of order")
-        return array
-
-    def texts(self, name: str, count: int | None = None) -> Texts:
-        data = self.shaped(f"{name}.data", np.uint8, None)
-        return Texts(self.offsets(f"{name}.offsets", count, len(data)), data)
-
-    def index(self, name: str) -> TermIndex:
-        keys = self.texts(f"{name}.keys")
-        return TermIndex(keys, self.texts(f"{name}.labels", len(keys)))
-
-
-def _snapshot(fields: dict[str, Any], arrays: _Arrays) -> Snapshot:
-    entities, predicates, attributes, classes, declared = map(arrays.index, (*_INDEXES, "axioms"))
-    links, accepted, denied, negatives = (
-        arrays.ids(name, [len(entities), len(predicates), len(entities)], None, 3)
-        for name in ("links", *_JUDGED)
-    )
-    return Snapshot(
-        links,
-        arrays.ids("literals", [len(entities), len(attributes)], None, 2),
-        accepted,
-        denied,
-        negatives,
-        entities,
-        predicates,
-        attributes,
-        classes,
-        Axioms(declared, arrays.ids("axioms", len(declared), None, 3)),
-        fields["prefixes"],
-        fields["id_base"],
-        tuple(restored(text, predicates) for text in fields["paths"]),
-    )
-
-
-def _path_models(graph: LinkGraph, arrays: _Arrays) -> dict[int, PathModel]:
+def _path_models(graph: LinkGraph, arrays: CheckedArrays) -> dict[int, PathModel]:
     relations = arrays.ids("paths.relations", graph.relation_count, None).tolist()
     step_count = graph.relation_count + 2 * len(graph.property_paths)
     steps = arrays.ids("paths.steps", step_count, None, LONGEST_PATH, least=NOBODY).tolist()
@@ -159,7 +85,7 @@ def _path_models(graph: LinkGraph, arrays: _Arrays) -> dict[int, PathModel]:
     }
 
 
-def _vote(relations: int, arrays: _Arrays) -> Vote:
+def _vote(relations: int, arrays: CheckedArrays) -> Vote:
     weights = arrays.shaped("interplay.weights", np.float32, None)
     interplay = Interplay(
         arrays.shaped("interplay.bounds", np.float32, 2, len(COLUMNS)),
@@ -170,7 +96,7 @@ def _vote(relations: int, arrays: _Arrays) -> Vote:
     return Vote(arrays.shaped("vote", np.float32, relations, len(COLUMNS)), interplay)
 
 
-def _families(graph: LinkGraph, names: tuple[str, ...], breadth: float, arrays: _Arrays) -> Families:
+def _families(graph: LinkGraph, names: tuple[str, ...], breadth: float, arrays: CheckedArrays) -> Families:
     width = len(column_blocks(len(graph.classes), graph.relation_count + graph.attribute_count))
     columns = arrays.ids("profiles.columns", width, None)
     offsets = arrays.offsets("profiles.offsets", graph.relation_count, len(columns))
@@ -181,16 +107,16 @@ def _families(graph: LinkGraph, names: tuple[str, ...], breadth: float, arrays: 
     return Families(names, breadth, profile_weights, _path_models(graph, arrays), Factors(A, R))
 
 
-def _feedback(families: Families, lead: Array, arrays: _Arrays) -> Feedback:
+def _feedback(families: Families, lead: Array, arrays: CheckedArrays) -> Feedback:
     predicates = arrays.ids("feedback.predicates", len(lead), None).tolist()
     offsets = offsets_of(ids([len(families.path_models[lead[p]].paths) + 1 for p in predicates]))
     factors = arrays.shaped("feedback.factors", np.float64, offsets[-1])
     return Feedback({p: factors[offsets[i] : offsets[i + 1]] for i, p in enumerate(predicates)})
 
 
-def _model(fields: dict[str, Any], arrays: _Arrays) -> Trained:
+def _model(fields: dict[str, Any], arrays: CheckedArrays) -> Trained:
     options = TrainingOptions(**fields["options"] | {"families": tuple(fields["options"]["families"])})
-    snapshot = _snapshot(fields, arrays)
+    snapshot = snapshot_storage.loaded(fields, arrays)
     graph, predicates = snapshot.graph, len(snapshot.predicates)
     families = _families(graph, options.families, float(fields["breadth"]), arrays)
     vote = _vote(graph.relation_count, arrays)
@@ -213,6 +139,6 @@ def _model(fields: dict[str, Any], arrays: _Arrays) -> Trained:
 def load(path: Path) -> Trained:
     try:
         fields, arrays = container.read(path)
-        return _model(fields, _Arrays(arrays))
+        return _model(fields, CheckedArrays(arrays))
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise container.damaged(path, error) from error

@@ -4,17 +4,13 @@ import logging
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-import numpy as np
-
-from kbsparql.core.arrays import NOBODY, Array
+from kbsparql.core.arrays import Array
 from kbsparql.errors import TooLittleDataError, UnknownTermError, UsageError
-from kbsparql.features.latent import Factors
 from kbsparql.features.settings import EFFORTS, Effort
 from kbsparql.graph.evidence import reverse
 from kbsparql.graph.names import Names
 from kbsparql.graph.snapshot import Snapshot
 from kbsparql.model.predictor import Predictor
-from kbsparql.model.ranker import Ranker
 from kbsparql.model.time_limit import best_in_time
 from kbsparql.model.training import Training
 from kbsparql.options import TrainingOptions
@@ -48,19 +44,6 @@ class Trained:
 
     def triple(self, subject: TermLike, predicate: TermLike, object: TermLike) -> tuple[int, int, int]:
         return self.names.entity(subject), self.predicted(predicate), self.names.entity(object)
-
-    def reading(self, snapshot: Snapshot) -> "Trained":
-        """The same weights on another graph, made by `snapshot_like`. New entities get zero factors."""
-        ranker = self.predictor.ranker
-        before = self.snapshot.entities.find_all(list(snapshot.entities.keys))
-        A = np.where((before != NOBODY)[:, None], ranker.families.factors.A[before], np.float32(0))
-        families = replace(ranker.families, factors=Factors(A, ranker.families.factors.R))
-        predictor = replace(
-            self.predictor,
-            ranker=Ranker(snapshot.graph, families, ranker.vote),
-            constraints=snapshot.constraints,
-        )
-        return replace(self, snapshot=snapshot, predictor=predictor)
 
 
 def train(

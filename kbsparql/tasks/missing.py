@@ -46,7 +46,8 @@ def searched_predicates(names: Names, among: Iterable[int]) -> list[int]:
 
 def has_blank_node(snapshot: Snapshot, triples: Array) -> Array:
     """Its label would mean nothing outside its document."""
-    return np.isin(triples[:, [0, 2]], snapshot.entities.starting_with("_:")).any(axis=1)
+    blank = snapshot.entities.starting_with("_:")
+    return np.isin(triples[:, 0], blank) | np.isin(triples[:, 2], blank)
 
 
 def missing_links(

@@ -1,0 +1,47 @@
+"""A model's copy of its graph as named arrays, and back."""
+
+from typing import Any
+
+from kbsparql.core.arrays import Array
+from kbsparql.graph.axioms import Axioms
+from kbsparql.graph.path_binding import restored
+from kbsparql.graph.snapshot import Snapshot
+from kbsparql.model.checked_arrays import CheckedArrays
+
+_INDEXES = ("entities", "predicates", "attributes", "classes")
+_JUDGED = ("accepted", "denied", "negatives")
+
+
+def stored(snapshot: Snapshot) -> tuple[dict[str, Any], dict[str, Array]]:
+    """The header's fields, and the arrays."""
+    arrays = {name: getattr(snapshot, name) for name in ("links", "literals", *_JUDGED)}
+    arrays["axioms"] = snapshot.axioms.rows
+    indexes = {name: getattr(snapshot, name) for name in _INDEXES} | {"axioms": snapshot.axioms.terms}
+    for index, terms in indexes.items():
+        for part, texts in vars(terms).items():
+            arrays |= {f"{index}.{part}.offsets": texts.offsets, f"{index}.{part}.data": texts.data}
+    paths = list(snapshot.names.given_paths.values())
+    return {"prefixes": snapshot.prefixes, "id_base": snapshot.id_base, "paths": paths}, arrays
+
+
+def loaded(fields: dict[str, Any], arrays: CheckedArrays) -> Snapshot:
+    entities, predicates, attributes, classes, declared = map(arrays.index, (*_INDEXES, "axioms"))
+    links, accepted, denied, negatives = (
+        arrays.ids(name, [len(entities), len(predicates), len(entities)], None, 3)
+        for name in ("links", *_JUDGED)
+    )
+    return Snapshot(
+        links,
+        arrays.ids("literals", [len(entities), len(attributes)], None, 2),
+        accepted,
+        denied,
+        negatives,
+        entities,
+        predicates,
+        attributes,
+        classes,
+        Axioms(declared, arrays.ids("axioms", len(declared), None, 3)),
+        fields["prefixes"],
+        fields["id_base"],
+        tuple(restored(text, predicates) for text in fields["paths"]),
+    )
