@@ -2,10 +2,11 @@
 
 import hashlib
 import re
-from typing import TYPE_CHECKING, Union
+import unicodedata
+from typing import TYPE_CHECKING, Union, cast
 from urllib.parse import quote, unquote
 
-from pyoxigraph import BlankNode, Literal, NamedNode, Triple
+from pyoxigraph import BaseDirection, BlankNode, Literal, NamedNode, RdfFormat, Triple, parse
 
 if TYPE_CHECKING:
     import rdflib
@@ -76,6 +77,13 @@ def is_axiom(predicate: str) -> bool:
     return predicate != TYPE and predicate.startswith((RDF, RDFS, OWL))
 
 
+def is_iri(text: str) -> bool:
+    try:
+        return bool(NamedNode(text).value)
+    except ValueError:
+        return False
+
+
 def key_of(entity: Entity) -> str:
     """An entity as text. No IRI starts with `_:`."""
     return entity.value if isinstance(entity, NamedNode) else str(entity)
@@ -86,7 +94,8 @@ def entity_of(key: str) -> Entity:
 
 
 def iri_of_id(plain_id: str, base: str) -> str:
-    return base + quote(plain_id, safe="", errors="surrogateescape")
+    """An accent is the same whether it is saved within its letter or after it."""
+    return base + quote(unicodedata.normalize("NFC", plain_id), safe="", errors="surrogateescape")
 
 
 def id_of_iri(iri: str, base: str | None) -> str | None:
@@ -104,6 +113,19 @@ def split_iri(iri: str) -> tuple[str, str]:
     return iri[: cut + 1], iri[cut + 1 :]
 
 
+def tagged(value: str, language: str, direction: BaseDirection | None = None) -> Literal:
+    """Also takes tags that Turtle allows and BCP 47 does not, such as Wikidata's zh-classical."""
+    if not language:
+        return Literal(value)
+    if not re.fullmatch(r"[A-Za-z]+(-[A-Za-z0-9]+)*", language):
+        raise ValueError("expected letters, digits and hyphens, as in en-US")
+    try:
+        return Literal(value, language=language, direction=direction)
+    except ValueError:  # only a lenient parser makes such a literal
+        line = f"<a:> <a:> {Literal(value)}@{language}{f'--{direction}' if direction else ''} ."
+        return cast(Literal, next(parse(line, RdfFormat.N_TRIPLES, lenient=True)).object)
+
+
 def from_rdflib(node: "rdflib.term.Node") -> Term:
     """Raises ValueError for what RDF does not allow, which rdflib lets through."""
     import rdflib
@@ -114,6 +136,7 @@ def from_rdflib(node: "rdflib.term.Node") -> Term:
         plain = re.fullmatch(r"[A-Za-z0-9_]+", node)
         return BlankNode(str(node) if plain else "x" + hashlib.sha256(node.encode()).hexdigest()[:32])
     if isinstance(node, rdflib.Literal):
-        datatype = NamedNode(str(node.datatype)) if node.datatype else None
-        return Literal(str(node), datatype=datatype, language=node.language)
+        if node.datatype:
+            return Literal(str(node), datatype=NamedNode(str(node.datatype)))
+        return tagged(str(node), node.language or "")
     raise ValueError("not an IRI, a blank node or a literal")

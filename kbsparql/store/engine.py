@@ -46,6 +46,8 @@ def _syntax_error(message: str, text: str, prefixes: dict[str, str]) -> QueryErr
         cause = ": SELECT names a variable that is not in GROUP BY"
     elif "overrides an existing variable" in expected:
         cause = ": AS names a variable that is already bound"
+    elif "language tag parsing failed" in expected:
+        cause = ': the language tag is not BCP 47. Match it with FILTER(LANG(?x) = "…")'
     elif expected == "expected CONSTRUCT":
         cause = ": expected SELECT, ASK, CONSTRUCT or DESCRIBE"
     return QueryError(f"The query has a syntax error at line {line}, near column {column}{cause}.")

@@ -11,13 +11,22 @@ from typing import Any
 import pyoxigraph
 
 from kbsparql.errors import SourceError, UsageError, WriteError
-from kbsparql.options import DEFAULT_BASE
-from kbsparql.store import rdf_file, table_file, text
+from kbsparql.store import json_ld, rdf_file, rdf_xml, table_file, text
 from kbsparql.store.file_target import FileTarget
 from kbsparql.store.oxigraph import OxigraphFolder, OxigraphStore
 from kbsparql.store.protocol import Store, Target
 from kbsparql.store.rdf_file import RdfFile
+from kbsparql.store.read_options import DEFAULTS, ReadOptions
+from kbsparql.store.table import Table
 from kbsparql.store.table_file import TableFile
+from kbsparql.store.table_frame import TableFrame
+
+_NEAR_MISSES = {
+    ("ndjson", "ndjsonld", "jsonl"): f"a JSON document a line. {json_ld.MAKE_ONE_DOCUMENT}",
+    ("owx", "ofn", "omn", "obo"): f"an ontology in a syntax that is not RDF. {rdf_xml.SAVE_AS_RDF}",
+    ("xlsx", "xls", "ods"): "a spreadsheet. Save it as CSV",
+    ("zip", "tar", "tgz", "7z", "zst"): "an archive. Unpack it first",
+}
 
 
 def is_path(given: object) -> bool:
@@ -27,6 +36,11 @@ def is_path(given: object) -> bool:
 def is_store_object(given: object) -> bool:
     rdflib = sys.modules.get("rdflib")  # slow to import, and whoever has a Graph has imported it
     return isinstance(given, pyoxigraph.Store) or (rdflib is not None and isinstance(given, rdflib.Graph))
+
+
+def is_frame(given: object) -> bool:
+    pandas = sys.modules.get("pandas")  # no dependency, and whoever has a DataFrame has imported it
+    return pandas is not None and isinstance(given, pandas.DataFrame)
 
 
 def _live(given: Any) -> Any:
@@ -49,8 +63,10 @@ def _path(given: Any) -> Path:
     return Path(given).expanduser()
 
 
-def open_store(given: object, number: int = 0, base: str | None = None, id_base: str | None = None) -> Store:
-    """`base` resolves relative IRIs and plain ids. Without it, `id_base` serves for the ids."""
+def open_store(given: object, number: int = 0, options: ReadOptions = DEFAULTS) -> Store:
+    """`number` keeps its blank nodes apart from those of other files."""
+    if is_frame(given):
+        return TableFrame(given, number, options)
     if not is_path(given):
         return _live(given)
     path = _path(given)
@@ -58,10 +74,14 @@ def open_store(given: object, number: int = 0, base: str | None = None, id_base:
         raise SourceError(f"There is no file or store folder {path}.")
     if path.is_dir():
         return OxigraphFolder(path).check()
-    if text.extension(path) in rdf_file.FORMATS:
-        return RdfFile(path, number, base)
-    if text.extension(path) in table_file.EXTENSIONS:
-        return TableFile(path, base or id_base or DEFAULT_BASE)
+    extension = text.extension(path)
+    if extension in rdf_file.FORMATS:
+        return RdfFile(path, number, options)
+    if extension in table_file.EXTENSIONS:
+        return TableFile(path, number, options)
+    for extensions, advice in _NEAR_MISSES.items():
+        if extension in extensions:
+            raise SourceError(f"Cannot read {path}: it is {advice}.")
     known = ", ".join(f".{name}" for name in (*rdf_file.FORMATS, *table_file.EXTENSIONS))
     raise SourceError(f"The name {path} does not tell its format. Use one of {known}, plain or compressed.")
 
@@ -92,7 +112,7 @@ def open_target(
 def open_kept(given: object, to_write: bool) -> AbstractContextManager[Target]:
     """For the runs that an existing store or file keeps."""
     store: Any = open_store(given)
-    if isinstance(store, TableFile):
+    if isinstance(store, Table):
         raise UsageError(
             f"{store.name} is a table, which holds no runs. Name the store or file that they went to."
         )

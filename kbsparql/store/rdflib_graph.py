@@ -27,14 +27,6 @@ def _from_rdflib(node: rdflib.term.Node) -> Any:
         raise SourceError(f"The rdflib graph holds {node!r}, which RDF does not allow: {error}.") from error
 
 
-def _is_iri(namespace: str) -> bool:
-    """rdflib binds any text to a prefix, and one bad prefix would fail every query."""
-    try:
-        return bool(NamedNode(str(namespace)).value)
-    except ValueError:
-        return False
-
-
 class RdflibGraph:
     """A plain Graph has no named graphs, so predictions go into the graph itself."""
 
@@ -50,7 +42,8 @@ class RdflibGraph:
 
     @property
     def prefixes(self) -> dict[str, str]:
-        return {prefix: str(space) for prefix, space in self._graph.namespaces() if _is_iri(space)}
+        # rdflib binds any text to a prefix, and one bad prefix would fail every query.
+        return {name: str(space) for name, space in self._graph.namespaces() if terms.is_iri(str(space))}
 
     def _rows(self, pattern: Any = (None, None, None)) -> Iterator[tuple[Any, Any]]:
         """Each matching triple, with its graph's name or None."""

@@ -11,11 +11,13 @@ from pyoxigraph import DefaultGraph, NamedNode, Quad
 
 from kbsparql import terms
 from kbsparql.errors import SourceError, UsageError
-from kbsparql.store import records, text, vocabulary
+from kbsparql.store import lenient, records, text, vocabulary
 from kbsparql.store.opening import is_path, open_store, open_target
 from kbsparql.store.oxigraph import OxigraphFolder, OxigraphStore
 from kbsparql.store.protocol import Store, Target
 from kbsparql.store.rdf_file import RdfFile
+from kbsparql.store.read_options import ReadOptions
+from kbsparql.store.table import Table
 from kbsparql.store.table_file import TableFile
 
 
@@ -33,6 +35,8 @@ def graph_named(given: Any) -> NamedNode | DefaultGraph:
 def _may_hold_merged_assertions(store: Any) -> bool:
     if isinstance(store, RdfFile | TableFile):
         return text.contains(store.path, vocabulary.ASSERTED_IN.value.removeprefix(terms.KB))
+    if isinstance(store, Table):
+        return True  # it is in memory, so a second reading is cheap
     return not all(terms.is_ours(quad.graph_name) for quad in store.having(vocabulary.ASSERTED_IN))
 
 
@@ -55,7 +59,10 @@ class Review(NamedTuple):
 
 
 class Source:
-    """`graphs` narrows the facts to some named graphs; "default" names the default graph."""
+    """`graphs` narrows the facts to some named graphs; "default" names the default graph.
+
+    The other arguments are those of `ReadOptions`.
+    """
 
     def __init__(
         self,
@@ -63,6 +70,9 @@ class Source:
         graphs: Iterable[terms.TermLike] = (),
         base: str | None = None,
         id_base: str | None = None,
+        *,
+        header: bool | None = None,
+        fetch: bool = False,
     ) -> None:
         self._given = list(given) if isinstance(given, list | tuple) else [given]
         if not self._given:
@@ -70,7 +80,8 @@ class Source:
         if base is not None:
             base = _iri(base, "base").value
             _iri(terms.iri_of_id("a b", base), "base followed by an id")
-        self._stores = [open_store(item, number, base, id_base) for number, item in enumerate(self._given)]
+        options = ReadOptions(base, id_base, header, fetch)
+        self._stores = [open_store(item, number, options) for number, item in enumerate(self._given)]
         self._graphs = set(map(graph_named, graphs))
         self.reviews: list[Review] = []  # complete once the facts have been read
 
@@ -96,7 +107,7 @@ class Source:
 
     def destination(self, into: object) -> object:
         """Where predictions go: `into`, else the source itself if that is a single store, else None."""
-        is_lone_store = len(self._stores) == 1 and not isinstance(self._stores[0], RdfFile | TableFile)
+        is_lone_store = len(self._stores) == 1 and not isinstance(self._stores[0], RdfFile | Table)
         return self._given[0] if into is None and is_lone_store else into
 
     def is_just(self, given: object) -> bool:
@@ -117,7 +128,7 @@ class Source:
     @property
     def id_base(self) -> str | None:
         """What plain ids were put under, if the source has any."""
-        return next((store.base for store in self._stores if isinstance(store, TableFile)), None)
+        return next((store.base for store in self._stores if isinstance(store, Table)), None)
 
     def version(self) -> Hashable:
         return tuple(store.version() for store in self._stores)
@@ -152,6 +163,17 @@ class Source:
         self.reviews[:] = [
             Review._make((*triple, it.accepted, it.confidence)) for triple, it in latest.items()
         ]
+
+    def check_terms(self, distinct: Iterable[terms.Term]) -> None:
+        """A store that was loaded leniently may hold IRIs that no query or update could name.
+
+        This is not done in `facts`, where it would be repeated for every use of a term.
+        """
+        try:
+            for term in distinct:
+                lenient.checked_term(term)
+        except lenient.InvalidTermError as error:
+            raise SourceError(f"Cannot read {self.name}: {error}.") from None
 
     def _merged_assertions(self) -> set[Quad]:
         """These look like facts, and may come before the records that tell them apart."""

@@ -1,45 +1,29 @@
 """TSV and CSV files of three columns."""
 
 import csv
-import functools
 import itertools
 import logging
 import re
 from collections.abc import Collection, Hashable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TextIO
 
-from pyoxigraph import NamedNode, Quad
-
-from kbsparql import terms
-from kbsparql.errors import SourceError
-from kbsparql.store import text
+from kbsparql.store import limits, table_header, text
+from kbsparql.store.read_options import DEFAULTS, ReadOptions
+from kbsparql.store.table import Row, Table
+from kbsparql.store.table_header import Layout
+from kbsparql.store.text import ContentError
 
 EXTENSIONS = ("tsv", "csv", "txt")
 
-_HEADERS = (
-    {"subject", "subj", "s", "head", "h", "source", "src", "from", "entity1", "node1"},
-    {"predicate", "pred", "p", "relation", "relationship", "rel", "r", "property", "edge", "label", "type"},
-    {"object", "obj", "o", "tail", "t", "target", "dst", "to", "entity2", "node2", "value"},
-)
-_HEADER_TRIMMINGS = re.compile(r"^\?|[ _-](id|iri|uri|name|type)$")
-_LINES_ABOVE_HEADER = 10
-_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
-
-Row = tuple[int, list[str]]
-
-
-def _columns(cells: list[str], ignored: Collection[str]) -> list[int] | None:
-    """Where subject, predicate and object are, if this row is a header."""
-    names = [_HEADER_TRIMMINGS.sub("", cell.casefold()) for cell in cells]
-    columns = [at for words in _HEADERS for at, name in enumerate(names) if name in words]
-    has_each_once = all(sum(name in words for name in names) == 1 for words in _HEADERS)
-    return columns if has_each_once and sum(name not in ignored for name in names) == 3 else None
+_TOP_ROWS = 20
+_QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
+_MARKS = {",": "commas", ";": "semicolons", "\t": "tabs"}
 
 
 def _unquoted(cell: str) -> str:
     quoted = cell.startswith('"') and _QUOTED.fullmatch(cell)
-    return quoted[1].replace('""', '"') if quoted else cell
+    return quoted[1].replace('""', '"').strip() if quoted else cell
 
 
 def _fit_as_delimiter(mark: str, lines: list[str]) -> tuple[int, int]:
@@ -47,72 +31,104 @@ def _fit_as_delimiter(mark: str, lines: list[str]) -> tuple[int, int]:
     return sum(count >= 2 for count in counts), counts.count(2)
 
 
-class TableFile:
-    def __init__(self, path: Path, base: str) -> None:
-        self.path, self.name, self.base = path, str(path), base
-        self.prefixes = {"id": base}
+def _lines(file: TextIO) -> Iterator[str]:
+    for number in itertools.count(1):
+        if not (line := file.readline(limits.STATEMENT_SIZE)):
+            return
+        if len(line) == limits.STATEMENT_SIZE:
+            raise ContentError(limits.STATEMENT_TOO_LONG, number)
+        yield line
+
+
+class TableFile(Table):
+    def __init__(self, path: Path, number: int = 0, options: ReadOptions = DEFAULTS) -> None:
+        super().__init__(str(path), number, options)
+        self.path, self._header, self._notice = path, options.header, ""
 
     def version(self) -> Hashable:
         return text.file_version(self.path)
 
-    def quads(self) -> Iterator[Quad]:
-        node = functools.cache(self._node)
-        for subject, predicate, object in self.rows():
-            yield Quad(node(subject), node(predicate), node(object))
-
-    def _node(self, cell: str) -> NamedNode:
-        prefix, colon, rest = cell.partition(":")
-        iri = None
-        if cell.startswith("<") and cell.endswith(">"):
-            iri = cell[1:-1]
-        elif cell.startswith(("http://", "https://", "urn:")):
-            iri = cell
-        elif colon and prefix in ("rdf", "rdfs", "owl"):
-            iri = terms.WELL_KNOWN_PREFIXES[prefix] + rest
-        try:
-            return NamedNode(iri or terms.iri_of_id(cell, self.base))
-        except ValueError:  # it only looked like an IRI
-            return NamedNode(terms.iri_of_id(cell, self.base))
-
-    def rows(self, ignored: Collection[str] = ()) -> Iterator[list[str]]:
-        """The cells of each triple, as typed. A header may name further columns from `ignored`."""
+    def _body(self, others: Collection[str], has_number: bool) -> tuple[Layout, Iterator[Row]]:
         rows = self._filled_rows()
-        top = list(itertools.islice(rows, _LINES_ABOVE_HEADER))
-        first = next((i for i, (_, cells) in enumerate(top) if len(cells) >= 3), 0)
-        columns, width = _columns(top[first][1], ignored) if top else None, 3
-        if columns:
-            logging.getLogger(__name__).info("%s: line %d is taken as a header.", self.path, top[first][0])
-            width = len(top[first][1])
-            del top[: first + 1]
-        for line, cells in itertools.chain(top, rows):
-            if len(cells) != width or not all(cells):
-                found = "an empty cell" if len(cells) == width else f"{len(cells)} column(s)"
-                raise SourceError(
-                    f"{self.path}, line {line}: expected subject, predicate and object, but found {found}."
-                )
-            yield [cells[at] for at in columns] if columns else cells
+        top = list(itertools.islice(rows, _TOP_ROWS))
+        if (at := self._header_in(top)) is None:
+            at = next((at for at, (_, cells) in enumerate(top) if len(cells) > 1), 0)
+            if top and self._header is None:
+                self._say(top[at], at > 0, "a triple", "If it is a header, use --header.")
+                del top[:at]
+            width = max((len(cells) for _, cells in top), default=3)
+            return table_header.in_order(width, has_number), itertools.chain(top, rows)
+        line, names = top[at]
+        if self._header is None:
+            self._say(top[at], at > 0, "a header", "If it is a triple, use --no-header.")
+        try:
+            layout = table_header.layout_of(names, others, has_number)
+        except ContentError as error:
+            raise ContentError(str(error), line) from error
+        # Files that were joined repeat their header.
+        return layout, (row for row in itertools.chain(top[at + 1 :], rows) if row[1] != names)
+
+    def _header_in(self, top: list[Row]) -> int | None:
+        if self._header is False:
+            return None
+        named = next((at for at, (_, cells) in enumerate(top) if table_header.is_header(cells)), None)
+        if named is None:
+            return next((at for at, row in enumerate(top) if self._header and len(row[1]) >= 3), None)
+        line, names = top[named]
+        like_triples = [above for above, cells in top[:named] if len(cells) == len(names) and all(cells)]
+        if like_triples and not self._header:
+            raise ContentError(
+                f"this looks like a header, but line {like_triples[0]} above it looks like a triple. "
+                "Use --header to skip both, or --no-header to read both",
+                line,
+            )
+        return named
+
+    def _say(self, row: Row, has_title: bool, taken_as: str, advice: str) -> None:
+        title = ", and what is above it as a title" if has_title else ""
+        notice = f"line {row[0]} ({', '.join(row[1])[:100]}) is taken as {taken_as}{title}. {advice}"
+        if notice != self._notice:  # a table may be read many times
+            self._notice = notice
+            logging.getLogger(__name__).info("%s: %s", self.path, notice)
 
     def _filled_rows(self) -> Iterator[Row]:
+        """Without the empty cells at their ends."""
         with text.reading(self.path) as file:
-            top = list(itertools.islice(file, _LINES_ABOVE_HEADER))
-            marks = ",;\t" if text.extension(self.path) == "csv" else "\t"
+            lines = _lines(file)
+            top = list(itertools.islice(lines, _TOP_ROWS))
             unquoted = [_QUOTED.sub("", line) for line in top]
+            marks = ",;\t"
+            if text.extension(self.path) != "csv":
+                marks = "\t" if any("\t" in line for line in top) else "\t,;"
             mark = max(marks, key=lambda mark: _fit_as_delimiter(mark, unquoted))
-            # In TSV a quote mark is ordinary text, unless a spreadsheet put it around the whole cell.
-            quoting: Any = csv.QUOTE_NONE if mark == "\t" else csv.QUOTE_MINIMAL
-            reader = csv.reader(
-                itertools.chain(top, file),
-                delimiter=mark,
-                quoting=quoting,
-                skipinitialspace=True,
-                strict=True,
-            )
-            try:
-                for row in reader:
-                    cells = [(_unquoted(cell) if mark == "\t" else cell).strip() for cell in row]
-                    while cells and not cells[-1]:
-                        cells.pop()
-                    if cells:
-                        yield reader.line_num, cells
-            except csv.Error as error:
-                raise SourceError(f"{self.path}, line {reader.line_num}: {error}.") from error
+            self._advice = f" (the columns are separated by {_MARKS[mark]})"
+            if top and top[0].strip() == f"sep={mark}":  # for Excel
+                top[0] = "\n"
+            lines = itertools.chain(top, lines)
+            for number, cells in self._tabbed(lines) if mark == "\t" else _separated(lines, mark):
+                while cells and not cells[-1]:
+                    cells.pop()
+                if cells:
+                    yield number, cells
+
+    def _tabbed(self, lines: Iterator[str]) -> Iterator[Row]:
+        """A quote mark is ordinary text, unless a spreadsheet put it around the whole cell."""
+        self._is_results = False
+        for number, line in enumerate(lines, 1):
+            cells = [cell.strip() for cell in line.split("\t")]
+            if number <= _TOP_ROWS and table_header.names_variables([cell for cell in cells if cell]):
+                self._is_results = self._header is not False
+            if '"' in line and not (self._is_results and any(cell.startswith("<") for cell in cells)):
+                cells = [_unquoted(cell) for cell in cells]
+            yield number, cells
+
+
+def _separated(lines: Iterator[str], mark: str) -> Iterator[Row]:
+    reader = csv.reader(lines, delimiter=mark, skipinitialspace=True, strict=True)
+    start = 1
+    try:
+        for row in reader:
+            yield start, [cell.strip() for cell in row]
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise ContentError(str(error), start) from error
