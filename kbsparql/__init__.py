@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from kbsparql.publish.undoing import Undone
     from kbsparql.tasks.predict import Prediction
     from kbsparql.tasks.rules import Rule
+    from kbsparql.tasks.score import Fused
     from kbsparql.tasks.statement import Statement
     from kbsparql.tasks.trial import Trial, TrialRow
 
@@ -40,6 +41,7 @@ _NAMES_IN = {
     "publish.undoing": ("Undone",),
     "tasks.predict": ("Prediction",),
     "tasks.rules": ("Rule",),
+    "tasks.score": ("Fused",),
     "tasks.statement": ("Statement",),
     "tasks.trial": ("Trial", "TrialRow"),
 }
@@ -47,6 +49,7 @@ _NAMES_IN = {
 __all__ = [
     "Connection",
     "Decision",
+    "Fused",
     "KbsparqlError",
     "Model",
     "ModelFileError",

@@ -61,8 +61,12 @@ def check_share(name: str, value: float) -> None:
         raise UsageError(f"The {name} must be above 0 and below 1, not {value!r}.")
 
 
+def is_confidence(value: object) -> bool:
+    return isinstance(value, Real) and 0 <= float(value) <= 1
+
+
 def check_confidence(value: float) -> None:
-    if not (isinstance(value, Real) and 0 <= value <= 1):
+    if not is_confidence(value):
         raise UsageError(f"A confidence is between 0 and 1, so {value!r} cannot be the minimum.")
 
 

@@ -46,7 +46,8 @@ def test_sum_paths(random, queries):
     touched, sums = path_features.sum_paths(reach, queries, RULES, weights, ENTITIES)
     features = np.stack([dense > 0, np.sqrt(dense)], axis=-1)[:, RULES]
     by_rule, reached = np.einsum("qnek,nk->qne", features, weights[RULES]), dense[:, RULES] > 0
-    expected = by_rule.sum(axis=1), by_rule.max(axis=1, initial=0), reached.sum(axis=1)
+    strongest = np.pad(by_rule, ((0, 0), (1, 0), (0, 0))).argmax(axis=1)
+    expected = by_rule.sum(axis=1), by_rule.max(axis=1, initial=0), reached.sum(axis=1), strongest
     for found, wanted in zip(sums, expected, strict=True):
         np.testing.assert_allclose(spread(touched, found[: len(touched.entities)]), wanted, atol=1e-5)
     assert len(touched.entities) == reached.any(axis=1).sum() and not sums[:, -1].any()

@@ -199,10 +199,17 @@ def connect(
     *,
     graphs: Terms = (),
     base: str | None = None,
+    header: bool | None = None,
+    fetch: bool = False,
     jobs: int | None = None,
 ) -> Connection:
     """Put a model, or a model file, to work on a source. Without one, one is trained when first needed."""
     loaded = model if model is None or isinstance(model, Model) else load(model)
     learned_base = loaded._state().snapshot.id_base if loaded else None
     model_file = None if model is None or isinstance(model, Model) else Path(model).name
-    return Connection(Source(source, listed(graphs), base, learned_base), loaded, jobs, model_file)
+    return Connection(
+        Source(source, listed(graphs), base, learned_base, header=header, fetch=fetch),
+        loaded,
+        jobs,
+        model_file,
+    )

@@ -1,5 +1,6 @@
 """Training, saving and asking a model."""
 
+import functools
 import itertools
 import logging
 import os
@@ -14,7 +15,7 @@ from kbsparql.errors import UsageError
 from kbsparql.graph.names import Names
 from kbsparql.graph.raw import read
 from kbsparql.graph.snapshot import Snapshot, snapshot_of
-from kbsparql.graph.triples import triples_in
+from kbsparql.graph.triples import candidates_in, is_source, triples_in
 from kbsparql.model import storage, trained
 from kbsparql.model.trained import Trained
 from kbsparql.options import (
@@ -27,14 +28,15 @@ from kbsparql.options import (
 )
 from kbsparql.parallel import Workers
 from kbsparql.sparql.functions import Functions
-from kbsparql.store.opening import is_path, is_store_object
 from kbsparql.store.property_path import parse
+from kbsparql.store.read_options import ReadOptions
 from kbsparql.store.source import Source
 from kbsparql.tasks.evaluate import Evaluation, evaluate, with_classification
 from kbsparql.tasks.explain import Explanation, explain
 from kbsparql.tasks.info import Info, info
-from kbsparql.tasks.predict import Pattern, Prediction, predict, predictions, score
+from kbsparql.tasks.predict import Pattern, Prediction, predict
 from kbsparql.tasks.rules import Rule, rules
+from kbsparql.tasks.score import Fused, score, score_rows
 from kbsparql.terms import Entity, TermLike
 
 PathLike = str | os.PathLike[str]
@@ -91,22 +93,29 @@ class Model:
         pattern = Pattern(subject, predicate, object, subject_class, object_class, allowed)
         return predict(self._state(), pattern, top, min_confidence)
 
-    def score(self, triples: Any) -> Array:
-        """The confidence of each triple in a list, a file or a store, were it not stated.
+    def score(self, triples: Any, *, header: bool | None = None, fetch: bool = False) -> Array:
+        """The confidence of each triple in a list, a table, a file or a store, were it not stated.
+
+        If the triples carry an extractor's confidence as a fourth value, it gives the two combined.
 
         >>> right, wrong = films.score([("ex:ford", "ex:starredIn", "ex:starWars"),
         ...                             ("ex:ford", "ex:starredIn", "ex:casablanca")])
         >>> bool(right > 10 * wrong)
         True
+        >>> bool(films.score([("ex:ford", "ex:starredIn", "ex:starWars", 0.3)])[0] > 0.3)
+        True
         """
+        candidates = list(candidates_in(triples, ReadOptions(header=header, fetch=fetch)))
         with Workers(self._jobs) as workers:
-            return score(self._state(), triples_in(triples), workers).confidence
+            return score(self._state(), candidates, workers).final
 
-    def score_rows(self, triples: Any) -> list[Prediction]:
+    def score_rows(
+        self, triples: Any, *, header: bool | None = None, fetch: bool = False
+    ) -> list[Prediction] | list[Fused]:
         """Like `score`, with each confidence beside its triple."""
-        state = self._state()
+        candidates = list(candidates_in(triples, ReadOptions(header=header, fetch=fetch)))
         with Workers(self._jobs) as workers:
-            return predictions(state.names, score(state, triples_in(triples), workers))
+            return score_rows(self._state(), candidates, workers)
 
     def explain(
         self, subject: TermLike, predicate: TermLike, object: TermLike, *, top: int = DEFAULT_TOP_PATHS
@@ -136,6 +145,8 @@ class Model:
         negatives: Any = None,
         valid: Any = None,
         valid_negatives: Any = None,
+        header: bool | None = None,
+        fetch: bool = False,
     ) -> Evaluation:
         """Filtered MRR and Hits@k on test triples, given as for `score`.
 
@@ -148,16 +159,17 @@ class Model:
         """
         if (valid is None) != (valid_negatives is None) or (negatives is None and valid is not None):
             raise UsageError("--valid and --valid-negatives go together, and with --negatives.")
-        tested = list(triples_in(test))
-        validation = None if valid is None else (list(triples_in(valid)), triples_in(valid_negatives))
-        are_sources = isinstance(known, list | tuple) and all(is_path(x) or is_store_object(x) for x in known)
-        true = itertools.chain.from_iterable(map(triples_in, known if are_sources else [known]))
+        read_triples = functools.partial(triples_in, options=ReadOptions(header=header, fetch=fetch))
+        tested = list(read_triples(test))
+        validation = None if valid is None else (list(read_triples(valid)), read_triples(valid_negatives))
+        are_sources = isinstance(known, list | tuple) and all(map(is_source, known))
+        true = itertools.chain.from_iterable(map(read_triples, known if are_sources else [known]))
         state = self._state()
         with Workers(self._jobs) as workers:
             result = evaluate(state, tested, [*true, *(validation[0] if validation else ())], workers)
             if negatives is not None:
                 result = with_classification(
-                    result, state, (tested, triples_in(negatives)), validation, workers
+                    result, state, (tested, read_triples(negatives)), validation, workers
                 )
         log = logging.getLogger(__name__)
         if unseen := result.overall.unseen:
@@ -217,6 +229,8 @@ def train(
     time_limit: float | None = None,
     graphs: Terms = (),
     base: str | None = None,
+    header: bool | None = None,
+    fetch: bool = False,
     jobs: int | None = None,
 ) -> Model:
     """Learn from files, an Oxigraph folder, a pyoxigraph.Store or an rdflib graph, or a list of them.
@@ -228,6 +242,7 @@ def train(
     time_limit: wall seconds for the whole call. Efforts up to `effort` are tried while they fit.
     missing_share: the share of true links that the graph lacks, by default estimated from it.
     graphs: read only these graphs. base: where plain ids and relative IRIs go.
+    header: whether tables have one, by default told from its words. fetch: load JSON-LD contexts.
     jobs: threads, by default one per core. The model does not depend on it.
     """
     deadline = deadline_after(time_limit)
@@ -236,8 +251,10 @@ def train(
     given = [parse(text) for text in listed(paths)]
     if given and "paths" not in options.families:
         raise UsageError("--path needs the paths family. Add `paths` to --families.")
-    false = [] if negatives is None else list(triples_in(negatives))
-    snapshot = snapshot_of(read(Source(source, listed(graphs), base)), listed(exclude), given)
+    false = [] if negatives is None else list(triples_in(negatives, ReadOptions(header=header, fetch=fetch)))
+    snapshot = snapshot_of(
+        read(Source(source, listed(graphs), base, header=header, fetch=fetch)), listed(exclude), given
+    )
     return Model(learn(snapshot.denying(false), predicates, options, jobs, deadline), jobs)
 
 

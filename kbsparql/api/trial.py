@@ -23,6 +23,8 @@ def trial(
     missing_share: float | None = None,
     graphs: Terms = (),
     base: str | None = None,
+    header: bool | None = None,
+    fetch: bool = False,
     jobs: int | None = None,
 ) -> trials.Trial:
     """Hide a share of the links, train on the rest, and compare stated with observed precision.
@@ -33,7 +35,7 @@ def trial(
     check_share("share to hide", hide)
     options = TrainingOptions(effort=effort, seed=seed, missing_share=missing_share)
     chosen, left_out = None if predicates is None else listed(predicates), listed(exclude)
-    raw = read(Source(source, listed(graphs), base))
+    raw = read(Source(source, listed(graphs), base, header=header, fetch=fetch))
     rest, hidden = trials.hide(raw, snapshot_of(raw, left_out), chosen, hide, all_values, seed)
     model = learn(snapshot_of(rest, left_out), chosen, options, jobs)
     with Workers(jobs) as workers:

@@ -30,9 +30,19 @@ source_option = click.option(
 )
 
 
+def file_options(command: Command) -> Command:
+    header = click.option(
+        "--header/--no-header",
+        default=None,
+        help="Whether tables have a header. Default: told from its words.",
+    )
+    fetch = click.option("--fetch", is_flag=True, help="Load the contexts that JSON-LD files refer to.")
+    return header(fetch(command))
+
+
 def reading_options(command: Command) -> Command:
     graph = click.option(
         "--graph", "graphs", metavar="IRI", multiple=True, help="Read only this graph, or `default`."
     )
     base = click.option("--base", metavar="IRI", help=f"Base of plain ids. Default: {options.DEFAULT_BASE}")
-    return graph(base(command))
+    return graph(base(file_options(command)))

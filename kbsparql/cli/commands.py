@@ -13,6 +13,7 @@ from kbsparql.cli import reports, run_commands, trial_report
 from kbsparql.cli.arguments import (
     CONFIDENCE,
     TEXT_FILE,
+    file_options,
     format_option,
     jobs_option,
     model_argument,
@@ -32,7 +33,7 @@ def _open(
     return (
         kbsparql.connect(sources, model, graphs=graphs, base=base, **rest)
         if sources
-        else kbsparql.load(model, **rest)
+        else kbsparql.load(model, jobs=rest.get("jobs"))
     )
 
 
@@ -119,10 +120,12 @@ def predict(
     base: str | None,
     format: str,
     candidates: TextIO | None,
+    header: bool | None,
+    fetch: bool,
     **pattern: Any,
 ) -> None:
     """List the likeliest missing triples that match one or two positions."""
-    opened = _open(model, sources, graphs, base)
+    opened = _open(model, sources, graphs, base, header=header, fetch=fetch)
     allowed = (
         None if candidates is None else list(filter(None, map(str.strip, _read(candidates).splitlines())))
     )
@@ -138,11 +141,14 @@ def predict(
 @format_option
 @jobs_option
 def score(triples_file: str, format: str, **model: Any) -> None:
-    """Give the confidence of each triple in a file."""
+    """Give the confidence of each triple in a file, combined with an extractor's if it has one."""
     opened = _open(**model)
-    rows = opened.score_rows(triples_file)
+    rows = opened.score_rows(triples_file, header=model["header"], fetch=model["fetch"])
     reports.records(
-        Printer(opened.names, format), kbsparql.Prediction, rows, f"There are no triples in {triples_file}."
+        Printer(opened.names, format),
+        type(rows[0]) if rows else kbsparql.Prediction,
+        rows,
+        f"There are no triples in {triples_file}.",
     )
 
 
@@ -200,6 +206,7 @@ def info(model: str, format: str) -> None:
 @click.option("--negatives", metavar="FILE", help="False triples, to measure accuracy and AUC-PR too.")
 @click.option("--valid", metavar="FILE", help="True triples to choose the thresholds on.")
 @click.option("--valid-negatives", metavar="FILE", help="False triples to choose thresholds on.")
+@file_options
 @format_option
 @jobs_option
 def evaluate(model: str, test_file: str, format: str, jobs: int | None, **files: Any) -> None:

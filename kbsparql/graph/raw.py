@@ -73,6 +73,7 @@ def read(source: Source) -> RawGraph:
             labels[subject] = min(label, labels.get(subject, label))
     if not rows:
         raise TooLittleDataError(f"The graph is empty: there are no facts in {source.name}.")
+    source.check_terms(number)
     accepted, rejected = (
         ids([number[term] for review in source.reviews if review.accepted == kind for term in review[:3]])
         for kind in (True, False)

@@ -1,22 +1,36 @@
 """Triples to score or test on, from a file, a store or a list."""
 
 import logging
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from pyoxigraph import BlankNode, Literal, Quad, Triple
 
 from kbsparql.errors import UsageError
-from kbsparql.store.opening import is_path, is_store_object, open_store
+from kbsparql.options import is_confidence
+from kbsparql.store.opening import is_frame, is_path, is_store_object, open_store
 from kbsparql.store.rdf_file import RdfFile
+from kbsparql.store.read_options import DEFAULTS, ReadOptions
 from kbsparql.store.source import Source
-from kbsparql.store.table_file import TableFile
+from kbsparql.store.table import Table
 from kbsparql.terms import TermLike
 
 TripleLike = tuple[TermLike, TermLike, TermLike]
 
 
-def _links_in(source: Source, is_document: bool) -> Iterator[TripleLike]:
+class Candidate(NamedTuple):
+    """extracted: the confidence that came with it. place: where it stands, for messages."""
+
+    triple: TripleLike
+    extracted: float | None = None
+    place: str = ""
+
+
+def is_source(given: Any) -> bool:
+    return is_path(given) or is_store_object(given) or is_frame(given)
+
+
+def _links_in(source: Source, is_document: bool) -> Iterator[Candidate]:
     """A document's blank nodes are its own, so they must match none of the model's."""
     literals = 0
     for quad in source.facts():
@@ -27,25 +41,35 @@ def _links_in(source: Source, is_document: bool) -> Iterator[TripleLike]:
             BlankNode() if is_document and isinstance(end, BlankNode) else end
             for end in (quad.subject, quad.object)
         )
-        yield subject, quad.predicate, object
+        yield Candidate((subject, quad.predicate, object))
     if literals:
         logging.getLogger(__name__).info(
             f"{literals:,} triple(s) in {source.name} have a literal value, so they are no links."
         )
 
 
-def triples_in(given: Any) -> Iterator[TripleLike]:
+def _listed(item: Any) -> Candidate:
+    if isinstance(item, Quad | Triple) or hasattr(item, "confidence"):
+        return Candidate((item.subject, item.predicate, item.object))
+    size = len(item) if hasattr(item, "__len__") and not isinstance(item, str | dict | set) else 0
+    if size == 3 or (size == 4 and is_confidence(item[3])):
+        return Candidate((item[0], item[1], item[2]), float(item[3]) if size == 4 else None)
+    raise UsageError(
+        "Expected a list of (subject, predicate, object), with or without a confidence from 0 to 1, "
+        f"but it holds {item!r}."
+    )
+
+
+def candidates_in(given: Any, options: ReadOptions = DEFAULTS) -> Iterator[Candidate]:
     """A table's cells stay text, so they may name terms in any way that the command line takes."""
-    if is_path(given) and isinstance(store := open_store(given), TableFile):
-        items: Iterable[Any] = store.rows(ignored=("confidence", "evidence", "id"))
-    elif is_path(given) or is_store_object(given):
-        items = _links_in(Source(given), is_path(given) and isinstance(store, RdfFile))
-    else:
-        items = given
-    for item in items:
-        if isinstance(item, Quad | Triple) or hasattr(item, "confidence"):
-            yield item.subject, item.predicate, item.object
-        elif isinstance(item, str | dict | set) or not hasattr(item, "__len__") or len(item) != 3:
-            raise UsageError(f"Expected a list of (subject, predicate, object), but it holds {item!r}.")
-        else:
-            yield item[0], item[1], item[2]
+    if not is_source(given):
+        return map(_listed, given)
+    if isinstance(store := open_store(given, 0, options), Table):
+        return (
+            Candidate((s, p, o), number, store.place(line)) for line, (s, p, o), number in store.scored_rows()
+        )
+    return _links_in(Source(given, fetch=options.fetch), isinstance(store, RdfFile))
+
+
+def triples_in(given: Any, options: ReadOptions = DEFAULTS) -> Iterator[TripleLike]:
+    return (candidate.triple for candidate in candidates_in(given, options))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kbsparql.core.arrays import Array
+from kbsparql.core.arrays import NOBODY, Array
 from kbsparql.graph.constraints import Constraints
 from kbsparql.model.calibration import Calibration, ceiling, exclusive_ceiling
 from kbsparql.model.feedback import Feedback
@@ -31,6 +31,9 @@ class Predictor:
 
     def predicts(self, predicate: int) -> bool:
         return 2 * predicate in self.ranker.families.path_models
+
+    def can_judge(self, triples: Array) -> Array:
+        return (triples != NOBODY).all(axis=1) & np.isin(triples[:, 1], self.predicates)
 
     def confidence_given(self, relation: int, sources: Array, answers: Array, side: Array) -> Array:
         """For a caller that already has this direction's SIDE records."""

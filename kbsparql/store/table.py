@@ -35,8 +35,11 @@ class Table(ABC):
     def _body(self, others: Collection[str], has_number: bool) -> tuple[Layout, Iterator[Row]]:
         """The rows below the header, which is read as `table_header.layout_of` does."""
 
+    def place(self, line: int | None) -> str:
+        return f"{self.name}, {self._ROW} {line}" if line else self.name
+
     def _error(self, line: int | None, cause: object) -> SourceError:
-        return SourceError(f"{self.name}, {self._ROW} {line}: {cause}." if line else f"{self.name}: {cause}.")
+        return SourceError(f"{self.place(line)}: {cause}.")
 
     def quads(self) -> Iterator[Quad]:
         node = functools.cache(functools.partial(table_cells.node, base=self.base))
@@ -56,10 +59,6 @@ class Table(ABC):
             except ContentError as error:
                 raise self._error(line, error) from error
             yield Quad(end(subject, has_iris), node(predicate), value)
-
-    def rows(self, ignored: Collection[str] = ()) -> Iterator[list[str]]:
-        """The cells of each triple, as typed. A header may name further columns from `ignored`."""
-        return (cells for _, cells, _ in self._triples(ignored, False))
 
     def scored_rows(self) -> Iterator[tuple[int, list[str], float | None]]:
         """Candidates: the line, the triple's cells as typed, and its confidence if the table has those."""

@@ -107,15 +107,15 @@ def _metrics(predicate: NamedNode | None, ranks: Array) -> Metrics:
     return Metrics(predicate, len(ranks), int(np.isinf(ranks[:, 0, 0]).sum()), *figures)
 
 
-def _is_seen(model: Trained, rows: Array) -> Array:
-    return (rows != NOBODY).all(axis=1) & np.isin(rows[:, 1], model.predictor.predicates)
-
-
 def _labelled(model: Trained, triples: TrueAndFalse, workers: Workers) -> classify.Labelled:
     """A row that the model cannot judge gets the confidence 0."""
     true, false = map(model.names.rows, triples)
     rows = np.concatenate([true, false])
-    is_true, seen, confidence = np.arange(len(rows)) < len(true), _is_seen(model, rows), np.zeros(len(rows))
+    is_true, seen, confidence = (
+        np.arange(len(rows)) < len(true),
+        model.predictor.can_judge(rows),
+        np.zeros(len(rows)),
+    )
     if not (seen & is_true).any() or not (seen & ~is_true).any():
         kind = "false" if (seen & is_true).any() else "validation"
         raise UsageError(f"None of the {kind} triples has terms that the model knows and predicts.")
@@ -156,7 +156,7 @@ def evaluate(
 ) -> Evaluation:
     ranker, rows = model.predictor.ranker, model.names.rows(test)
     graph = ranker.graph
-    seen = _is_seen(model, rows)
+    seen = model.predictor.can_judge(rows)
     if not seen.any():
         raise UsageError(
             f"None of the {len(rows):,} test triples has terms that the model knows and predicts."

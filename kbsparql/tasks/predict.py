@@ -10,12 +10,10 @@ from pyoxigraph import NamedNode
 from kbsparql.core.arrays import Array, ids
 from kbsparql.errors import UsageError
 from kbsparql.graph.names import Names
-from kbsparql.graph.triples import TripleLike
 from kbsparql.model import search
 from kbsparql.model.search import Found, Question
 from kbsparql.model.trained import Trained
 from kbsparql.options import check_confidence, check_whole
-from kbsparql.parallel import Workers
 from kbsparql.tasks.missing import instances_of
 from kbsparql.terms import Entity, TermLike
 
@@ -94,8 +92,3 @@ def predict(model: Trained, pattern: Pattern, top: int, least: float) -> list[Pr
     return predictions(
         names, search.best(predictor, [question(predicate) for predicate in predicates], top, least)
     )
-
-
-def score(model: Trained, triples: Iterable[TripleLike], workers: Workers) -> Found:
-    rows = ids([model.triple(*triple) for triple in triples]).reshape(-1, 3)
-    return Found(rows, model.predictor.score(rows, workers))
