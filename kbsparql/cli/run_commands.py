@@ -109,14 +109,12 @@ def materialize(
     sources: Any,
     model: str | None,
     predicates: Any,
-    graphs: Any,
-    base: str | None,
     format: str,
-    jobs: int | None,
     **settings: Any,
 ) -> None:
     """Write the confident missing links as reified statements."""
-    connection = kbsparql.connect(sources, model, graphs=graphs, base=base, jobs=jobs)
+    opening = "graphs", "base", "header", "fetch", "jobs"
+    connection = kbsparql.connect(sources, model, **{name: settings.pop(name) for name in opening})
     run = connection.materialize(predicates=predicates or None, **settings)
     as_rows = settings["dry_run"] or format != "table"
     # Asking for the names after a write would read the changed store again.
