@@ -116,7 +116,7 @@ class Stages(NamedTuple):
     def of(learn: Callable[[], Model]) -> "Stages":
         fit_folds, folds = Training._fit_folds, []
 
-        def remember(training: Training) -> tuple[list[Fold], Families]:
+        def remember(training: Training) -> tuple[list[Fold], list[Fold], Families]:
             fitted = fit_folds(training)
             folds.extend(fitted[0])
             return fitted
@@ -139,7 +139,8 @@ class Stages(NamedTuple):
         return len(self.final.graph.classes) > 0
 
     def held_out_pairs(self, relation: int) -> Pairs | None:
-        sources, answers = self.fold.edges(self.final.graph, relation)
+        queries = self.fold.queries(relation)
+        sources, answers = queries.sources, queries.targets.entities
         return pairs(self.fold_on_all, relation, sources, answers) if len(sources) else None
 
 

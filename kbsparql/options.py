@@ -19,6 +19,7 @@ DEFAULT_TOP_RULES = 20
 # The verdicts on a predicate.
 BETTER = "beats the baseline"
 NO_BETTER = "no better than the baseline"
+ONLY_RESTATES = "only completes restatements"
 TOO_FEW = "too few links to tell"
 
 

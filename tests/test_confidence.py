@@ -1,10 +1,17 @@
 """Confidences, on generated graphs whose missing links are known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from graphs import ex, nodes, store_of
 
 import kbsparql
+from kbsparql.core.arrays import rows_among
+from kbsparql.model.calibration import inputs
+from kbsparql.model.contrast import Contrast
+from kbsparql.model.ranker import SIDE
+from kbsparql.model.sample import Sample
 
 
 def world(seed, mutual):
@@ -57,3 +64,57 @@ def test_a_given_missing_share_is_used():
     model, statements, _ = trial(0.1, missing_share=0.01)
     assert [row.missing_share for row in model.info().predicates] == pytest.approx([0.01] * 3)
     assert len(statements) < 20
+
+
+def test_nothing_is_likely_in_a_graph_of_random_edges():
+    rows = np.random.default_rng(0).integers(0, [400, 4, 400], (4000, 3))
+    model = kbsparql.train(store_of((f"e{s}", f"p{p}", f"e{o}") for s, p, o in rows), effort="quick")
+    assert max(model.predict(predicate=ex(f"p{p}"), top=1)[0].confidence for p in range(4)) < 0.5
+
+
+def test_arbitrary_pairs_score_low(demo):
+    snapshot, random = demo._state().snapshot, np.random.default_rng(0)
+    sizes = [len(snapshot.entities), len(snapshot.predicates), len(snapshot.entities)]
+    rows = random.integers(0, sizes, (3000, 3), np.int32)
+    rows = rows[~rows_among(rows, snapshot.links)].tolist()
+    confidence = demo.score([snapshot.names.triple_terms(*row) for row in rows])
+    assert confidence.mean() < 0.002 and np.quantile(confidence, 0.999) < 0.5
+
+
+def test_trial_counts_what_materialize_would_write(cli, tmp_path):
+    table = tmp_path / "graph.tsv"
+    table.write_text("".join("\t".join(triple) + "\n" for triple in world(0, ["friend"])))
+    (done,) = cli("trial", table, "--effort", "quick", "--format", "json").records()
+    lowest = done["thresholds"][0]
+    assert done["hidden"] == round(0.1 * len(world(0, ["friend"]))) and lowest["recovered"] > 0.4
+    assert done["missing_share"] == pytest.approx(0.1, rel=0.35)
+    assert lowest["low"] - 0.15 < lowest["stated"] < lowest["high"] + 0.05
+    for part in "bins", "predicates":
+        assert sum(row["predictions"] for row in done[part]) == lowest["predictions"]
+    assert cli("trial", table, "--hide", "10").fails_with("share to hide")
+    assert cli("trial", table, "--hide", "1e-9").fails_with("nothing to hide")
+
+
+def test_no_further_value_is_promised_where_subjects_lose_all_or_none():
+    """Some people dislike their third sight. That looks like gaps, at about the rate of the real ones."""
+    random, triples = np.random.default_rng(0), []
+    for i, town in enumerate(random.integers(50, size=1500).tolist()):
+        triples += [(f"p{i}", "livesIn", f"t{town}"), (f"p{i}", "votesIn", f"t{town}")]
+        triples += [(f"p{i}", "likes", f"s{town}-{k}") for k in range(3) if k < 2 or random.random() < 0.85]
+    triples += [(f"s{town}-{k}", f"sight{k}", f"t{town}") for town in range(50) for k in range(3)]
+    done = kbsparql.trial(store_of(triples), all_values=True, effort="quick")
+    assert done.thresholds[0].predictions > 100
+    assert all(row.stated < row.high + 0.05 for row in done.thresholds if row.predictions >= 30)
+
+
+def test_unseen_scores_are_near_those_of_a_fit_without_the_group():
+    random = np.random.default_rng(0)
+    is_held_out, lead = np.arange(300) < 100, np.ones(300, SIDE)
+    lead["odds"], lead["paths"] = random.standard_normal((2, 300)) + is_held_out
+    sample = Sample(lead, lead, is_held_out, np.ones(300), np.arange(300) // 2, np.zeros(300), 100, 0.2)
+    (weights,), (unseen,) = Contrast([sample]).fit(8.0)
+    rows = inputs(lead, lead)
+    for row in 0, 50, 150, 250:
+        kept = replace(sample, weight=np.where(sample.group == sample.group[row], 1e-9, 1.0))
+        refitted = rows[row] @ Contrast([kept]).fit(8.0)[0][0]
+        assert unseen[row] - rows[row] @ weights == pytest.approx(refitted - rows[row] @ weights, rel=0.3)

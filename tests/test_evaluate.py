@@ -43,7 +43,7 @@ def test_metrics_match_a_ranking_of_all_entities(split, monkeypatch):
     model, train, test, known = split
     ranks, baseline, listed = by_brute_force(model, test, train + test + known)
     result = model.evaluate(test, known)
-    assert result.overall[4:-3] == pytest.approx(figures(ranks)[1:] + figures(baseline))
+    assert result.overall[4:-5] == pytest.approx(figures(ranks)[1:] + figures(baseline))
     # Answers behind the shortlist tie with each other.
     assert result.overall.mrr == pytest.approx(figures(ranks)[0], abs=np.mean(1 - listed) / 100 + 1e-12)
     assert np.average(

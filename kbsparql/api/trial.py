@@ -16,6 +16,7 @@ def trial(
     hide: float = DEFAULT_HIDDEN_SHARE,
     *,
     all_values: bool = False,
+    restatements: bool = False,
     predicates: Terms | None = None,
     exclude: Terms = (),
     effort: str = "normal",
@@ -31,12 +32,13 @@ def trial(
 
     Nothing is written, and training is not told the share. The other options are those of `train`.
     all_values: a subject loses all its values of a predicate at once.
+    restatements: hide each link together with its inverse and its other restatements.
     """
     check_share("share to hide", hide)
     options = TrainingOptions(effort=effort, seed=seed, missing_share=missing_share)
     chosen, left_out = None if predicates is None else listed(predicates), listed(exclude)
     raw = read(Source(source, listed(graphs), base, header=header, fetch=fetch))
-    rest, hidden = trials.hide(raw, snapshot_of(raw, left_out), chosen, hide, all_values, seed)
+    rest, hidden = trials.hide(raw, snapshot_of(raw, left_out), chosen, hide, all_values, restatements, seed)
     model = learn(snapshot_of(rest, left_out), chosen, options, jobs)
     with Workers(jobs) as workers:
         return trials.judge(model, rest, hidden, chosen is not None, workers)

@@ -221,6 +221,7 @@ def evaluate(model: str, test_file: str, format: str, jobs: int | None, **files:
     "--hide", metavar="SHARE", type=float, default=options.DEFAULT_HIDDEN_SHARE, help="The share to hide."
 )
 @click.option("--all-values", is_flag=True, help="Hide all of a subject's values of a predicate at once.")
+@click.option("--restatements", is_flag=True, help="Hide each link together with its inverse and the like.")
 @click.option("--predicate", "predicates", metavar="P", multiple=True, help="Hide and predict only these.")
 @exclude_option
 @effort_option

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pyoxigraph
 
 from kbsparql.cli.output import Printer, escaped
-from kbsparql.options import BETTER, NO_BETTER, TOO_FEW
+from kbsparql.options import BETTER, NO_BETTER, ONLY_RESTATES, TOO_FEW
 
 if TYPE_CHECKING:
     from kbsparql.store.engine import QueryResult
@@ -60,7 +60,9 @@ def explanation(out: Printer, why: "Explanation") -> None:
 def evaluation(out: Printer, result: "Evaluation") -> None:
     fields, rows = result.overall._fields, [*result.predicates, result.overall]
     if out.format == "table":
-        shown = fields[: fields.index("baseline_mrr") + 1] + (fields[-3:] if result.overall.negatives else ())
+        shown = fields[: fields.index("baseline_mrr") + 1]
+        shown += ("restated", "unrestated_mrr") * bool(result.overall.restated)
+        shown += ("negatives", "accuracy", "auc_pr") * bool(result.overall.negatives)
         out.rows(
             shown, [(row.predicate or "all", *(getattr(row, name) for name in shown[1:])) for row in rows]
         )
@@ -80,7 +82,9 @@ def information(out: Printer, about: "Info") -> None:
         for path in about.paths:
             print(f"Given path {out.readable(out.path(path))}")
         print()
-    return out.rows(about.predicates[0]._fields, about.predicates)
+    fields = about.predicates[0]._fields
+    shown = -2 if out.format == "table" and not any(row.restated_by for row in about.predicates) else None
+    return out.rows(fields[:shown], [row[:shown] for row in about.predicates])
 
 
 def training(out: Printer, about: "Info", model_file: str) -> None:
@@ -93,11 +97,19 @@ def training(out: Printer, about: "Info", model_file: str) -> None:
     if rest:
         counts = Counter(row.verdict for row in rest)
         tally = ", ".join(
-            f"{word}: {counts[word]:,}" for word in (BETTER, NO_BETTER, TOO_FEW) if counts[word]
+            f"{word}: {counts[word]:,}"
+            for word in (BETTER, NO_BETTER, ONLY_RESTATES, TOO_FEW)
+            if counts[word]
         )
         log.info(f"And {len(rest):,} more ({tally}).")
         log.info(f"`kbsparql info {shlex.quote(model_file)}` lists them all.")
-    if weak := sum(row.verdict != BETTER for row in by_size):
+    if restated := [row for row in by_size if row.restated_by]:
+        example = out.readable(restated[0].predicate), out.readable(out.path(restated[0].restated_by or ""))
+        log.info(
+            f"The graph restates the links of {len(restated):,} predicate(s), such as {example[0]} by "
+            f"{example[1]}. Their quality above is with the restatements hidden too."
+        )
+    if weak := sum(row.verdict not in (BETTER, ONLY_RESTATES) for row in by_size):
         log.info(
             f"Do not rely on {weak:,} of the {len(by_size):,} predicate(s): nothing shows that the model "
             "does better there than guessing the most frequent answers."

@@ -47,6 +47,8 @@ def report(out: Printer, done: "Trial") -> None:
         return out.rows(("kind", *done.bins[0]._fields), rows)
     print(f"Hid {done.hidden:,} links, which is {done.hidden_share:.1%}. ", end="")
     print(f"The model took {done.missing_share:.1%} to be missing.")
+    if done.restated:
+        print(f"{done.restated:,} right prediction(s) only restate a link. --restatements hides those too.")
     for part in done.thresholds, done.bins:
         print()
         out.rows(("confidence", *_FIGURES), [(_span(row), *_figures(row)) for row in part])

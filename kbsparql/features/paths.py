@@ -93,7 +93,10 @@ def _rows(
 
     pieces = []
     for block, reach, touched, sums in model.walk(graph, relation, sources, answers, breadth):
-        known = graph.answers(relation, sources[block])
+        stated = graph.answers(relation, sources[block])
+        # An example need not be stated, and is no rival of its own either way.
+        entities = np.insert(stated.entities, stated.offsets[:-1], answers[block])
+        known = Lists(stated.offsets + np.arange(len(stated.offsets)), entities)
         rows, bias = path_features.sample_rivals(
             touched,
             sums[0],

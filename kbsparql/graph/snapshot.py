@@ -16,6 +16,7 @@ from kbsparql.graph.links import LinkGraph
 from kbsparql.graph.names import Names
 from kbsparql.graph.path_binding import bound
 from kbsparql.graph.raw import RawGraph
+from kbsparql.graph.restatements import Restatements
 from kbsparql.graph.term_index import TermIndex
 from kbsparql.graph.triples import TripleLike
 from kbsparql.store.property_path import PropertyPath
@@ -79,6 +80,10 @@ class Snapshot:
     @cached_property
     def constraints(self) -> Constraints:
         return Constraints(self.graph, self.false, self.axioms, self.entities, self.predicates)
+
+    @cached_property
+    def restatements(self) -> Restatements:
+        return Restatements(self.graph, self.axioms, self.entities, self.predicates)
 
     @cached_property
     def names(self) -> Names:

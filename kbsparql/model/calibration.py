@@ -93,6 +93,7 @@ INPUTS = inputs(_NO_SIDES, _NO_SIDES).shape[1]
 class Calibration:
     """lead, weights and missing_share have a row per predicate, and the other arrays one per relation.
 
+    weights: for a link that is missing alone, and for one that is missing with its restatements.
     further: a factor on the confidence of an answer whose source already has one.
     """
 
@@ -105,7 +106,7 @@ class Calibration:
 
     def confidence(self, predicate: int, lead: Array, other: Array) -> Array:
         """From the SIDE records of the predicate's lead direction and of the other."""
-        z = (inputs(lead, other) * self.weights[predicate]).sum(axis=1)
+        z = (inputs(lead, other)[:, None] * self.weights[predicate]).sum(axis=2).max(axis=1)
         chance = np.exp(log_chance(tempered(z, self.trust))[0])
         chance = np.minimum(chance, ceiling(other["expected"], lead["odds"]))
         for way, side in enumerate([lead, other]):

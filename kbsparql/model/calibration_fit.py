@@ -1,5 +1,6 @@
 """Fitting the confidence: the missing share, then the weights, then how far to trust them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,12 +16,13 @@ from kbsparql.model.sampling import Drawn
 _OWN_RIDGE = 8.0
 _FIRST_FIT_RIDGE = 30.0
 _WITHOUT_EXAMPLES = -6.0
+_NEVER = -1e4
 _LEAST_TRUST = 0.3
 _NEGLIGIBLE = 0.1
 _LOWERINGS = (0.0, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6)
 
 
-def _trust(unseen: list[Array], most_odds: Array, samples: list[Sample]) -> float:
+def _trust(unseen: list[Array], most_odds: Array, samples: Sequence[Sample]) -> float:
     """The tempering that best fits the scores of rows that the fit had not seen."""
     z, offset = np.concatenate(unseen), np.repeat(np.log(most_odds), [len(part) for part in unseen])
     is_held_out, weight = map(np.concatenate, zip(*((s.is_held_out, s.weight) for s in samples), strict=True))
@@ -34,31 +36,40 @@ def _trust(unseen: list[Array], most_odds: Array, samples: list[Sample]) -> floa
 def fit(
     shape: tuple[Array, Array, Array],
     samples: dict[int, Sample],
+    bare: dict[int, Sample],
     sources: list[Census],
     given_share: float | None,
 ) -> Calibration:
     """Calibrate the predicates that have samples. `given_share` replaces the estimated missing share.
 
-    shape: see `lead_relations`. sources: see `missing_odds`.
+    shape: see `lead_relations`. bare: the samples with bare links. sources: see `missing_odds`.
     """
-    (lead, single_valued, further), predicates, parts = shape, ids(list(samples)), list(samples.values())
-    weights, odds, trust, further = np.zeros((len(lead), INPUTS)), np.zeros(len(lead)), 1.0, further.copy()
-    weights[:, 0] = _WITHOUT_EXAMPLES
-    if any(part.is_held_out.any() for part in parts):
-        regression = contrast.Contrast(parts)
-        if given_share is None:
-            scores = regression.fit(_FIRST_FIT_RIDGE)[1]
-            odds[predicates] = missing_odds(list(map(Sample.census, parts, scores)), sources)
-            having = ((s.other if lead[p] & 1 else s.lead)["known"] > 0 for p, s in samples.items())
-            further[2 * predicates] *= further_values(
-                list(map(Sample.census, parts, scores, having)), odds[predicates]
-            )
-        else:
-            odds[predicates] = given_share / (1 - given_share)
-        most_odds = np.array([part.held_out_share for part in parts]) / odds[predicates]
-        weights[predicates], unseen = regression.fit(_OWN_RIDGE, most_odds)
-        trust = _trust(unseen, most_odds, parts)
-    return Calibration(lead, single_valued, further, weights, odds / (1 + odds), trust)
+    (lead, single_valued, further), predicates = shape, ids(list(samples))
+    weights, odds, further = np.zeros((len(lead), 2, INPUTS)), np.zeros((len(lead), 2)), further.copy()
+    weights[:, :, 0] = _WITHOUT_EXAMPLES, _NEVER
+    if not any(part.is_held_out.any() for part in samples.values()):
+        return Calibration(lead, single_valued, further, weights, odds[:, 0], 1.0)
+    parts = {(p, kind): part for kind, own in enumerate([samples, bare]) for p, part in own.items()}
+    scores = dict(zip(parts, contrast.Contrast(list(parts.values())).fit(_FIRST_FIT_RIDGE)[1], strict=True))
+    usual = [part.census(scores[p, 0]) for p, part in samples.items()]
+    stripped = [bare[p].census(scores[p, 1]) if p in bare else None for p in samples]
+    odds[predicates] = missing_odds(usual, stripped, sources, given_share and given_share / (1 - given_share))
+    if given_share is None:
+        having = [
+            s.census(scores[p, 0], (s.other if lead[p] & 1 else s.lead)["known"] > 0)
+            for p, s in samples.items()
+        ]
+        further[2 * predicates] *= further_values(having, odds[predicates, 0])
+
+    places, used = zip(*((place, part) for place, part in parts.items() if odds[place]), strict=True)
+    most_odds = np.array(
+        [part.held_out_share / odds[place] for place, part in zip(places, used, strict=True)]
+    )
+    weights[*zip(*places, strict=True)], unseen = contrast.Contrast(used).fit(_OWN_RIDGE, most_odds)
+    total = odds.sum(axis=1)
+    return Calibration(
+        lead, single_valued, further, weights, total / (1 + total), _trust(unseen, most_odds, used)
+    )
 
 
 def no_bolder(calibration: Calibration, before: dict[int, Sample], after: dict[int, Drawn]) -> Calibration:

@@ -30,18 +30,36 @@ class Families:
     factors: Factors
 
 
+@dataclass(frozen=True)
+class Bared:
+    """A graph that lacks some links together with their restatements, and a graph of those links."""
+
+    rest: Evidence
+    links: Evidence
+
+
 def _sample(
-    edges: tuple[Array, Array], degree: Array, count: float, random: np.random.Generator
-) -> tuple[Array, Array]:
-    sources, answers = edges
+    graph: Evidence, bare: Evidence | None, relation: int, count: float, random: np.random.Generator
+) -> tuple[Array, Array, Array]:
+    """The sources and answers to learn from, and which of them the graph states. Up to half are bare."""
+    (sources, answers), degree = graph.edges(relation), graph.profiles.degree
     # An answer's only edge teaches that answers have no edges, which no real candidate shows.
     usable = np.flatnonzero((degree[answers] > 1) & (degree[sources] > 1))
     chosen = random.permutation(usable if len(usable) else len(sources))[: int(count)]
-    return sources[chosen], answers[chosen]
+    if bare is None:
+        return sources[chosen], answers[chosen], np.ones(len(chosen), bool)
+    stated = len(sources)
+    sources, answers = map(np.append, (sources, answers), bare.edges(relation))
+    lacking = stated + np.flatnonzero(np.minimum(degree[sources], degree[answers])[stated:] > 0)
+    chosen = random.permutation(
+        np.append(random.permutation(lacking)[: int(count / 2)], chosen)[: int(count)]
+    )
+    return sources[chosen], answers[chosen], chosen < stated
 
 
 def fit_families(
-    graph: Evidence,
+    whole: Evidence,
+    bared: Bared | None,
     predicates: Sequence[int],
     names: tuple[str, ...],
     factors: Factors,
@@ -49,12 +67,20 @@ def fit_families(
     seed: int,
     workers: Workers,
 ) -> Families:
-    """Fit types, relations and paths for both directions of each predicate."""
-    degree = graph.profiles.degree
-    sizes = {predicate: len(graph.edges(2 * predicate)[0]) for predicate in predicates}
+    """Fit types, relations and paths for both directions of each predicate.
+
+    A restatement alone would answer every example, so a predicate with bare links learns from those too.
+    """
+    sizes = {predicate: len(whole.edges(2 * predicate)[0]) for predicate in predicates}
+
+    def material(predicate: int) -> tuple[Evidence, Evidence | None]:
+        if bared and all(len(part.edges(2 * predicate)[0]) for part in (bared.rest, bared.links)):
+            return bared.rest, bared.links
+        return whole, None
+
     # With few predicates there is time to look at more edges of each.
     scale = max(1.0, math.sqrt(40 / len(predicates)))
-    nothing = sparse.csr_array((1, len(graph.profiles.blocks)), dtype=np.float32)
+    nothing = sparse.csr_array((1, len(whole.profiles.blocks)), dtype=np.float32)
 
     def affordable(predicate: int) -> Effort:
         """Few edges cannot tell many paths apart."""
@@ -65,24 +91,26 @@ def fit_families(
     def mine(predicate: int) -> list[Path]:
         if "paths" not in names:
             return []
-        edges = _sample(
-            graph.edges(2 * predicate),
-            degree,
-            effort.mined_pairs * scale**2,
-            random_stream(seed, "mine", predicate),
-        )
-        return path_search.mine(graph, 2 * predicate, *edges, affordable(predicate))
+        (graph, bare), random = material(predicate), random_stream(seed, "mine", predicate)
+        sources, answers, _ = _sample(graph, bare, 2 * predicate, effort.mined_pairs * scale**2, random)
+        return path_search.mine(graph, 2 * predicate, sources, answers, affordable(predicate))
 
     mined = dict(zip(predicates, workers.map(mine, predicates, "Finding paths"), strict=True))
 
     def fit(relation: int) -> tuple[sparse.csr_array, PathModel]:
         if not sizes[relation // 2]:  # its only link is held out
             return nothing, paths.untrained([], np.zeros(0))
-        random = random_stream(seed, "fit", relation)
-        sources, answers = _sample(
-            graph.edges(relation), degree, scale * effort.examples * math.sqrt(sizes[relation // 2]), random
+        (graph, bare), random = material(relation // 2), random_stream(seed, "fit", relation)
+        count = scale * effort.examples * math.sqrt(sizes[relation // 2])
+        sources, answers, is_stated = _sample(graph, bare, relation, count, random)
+        rows = (
+            neighbourhood.answer_rows(graph, relation, sources[is_stated], answers[is_stated])
+            if is_stated.any()
+            else nothing[:0]
         )
-        rows = neighbourhood.answer_rows(graph, relation, sources, answers)
+        if not is_stated.all():
+            rows = sparse.vstack([graph.profiles.matrix[answers[~is_stated]], rows], format="csr")
+            rows = rows[np.argsort(np.argsort(is_stated, kind="stable"))]
         weights = neighbourhood.fit_weights(
             graph, relation, answers, rows, names, effort.tries_penalties, random
         )
@@ -100,7 +128,7 @@ def fit_families(
     relations = [2 * predicate + way for predicate in predicates for way in (0, 1)]
     fitted = dict(zip(relations, workers.map(fit, relations, "Weighing paths"), strict=True))
     rows = [
-        fitted[relation][0] if relation in fitted else nothing for relation in range(graph.relation_count)
+        fitted[relation][0] if relation in fitted else nothing for relation in range(whole.relation_count)
     ]
     path_models = {relation: fitted[relation][1] for relation in sorted(fitted)}
     return Families(names, effort.breadth, sparse.vstack(rows, format="csr"), path_models, factors)

@@ -51,6 +51,8 @@ def log_ratio(true: Array, false: Array, asked: Array) -> Array:
 def fuse(model: Trained, confidence: Array, extracted: Array, workers: Workers) -> Array:
     """A triple's result does not depend on the others. What the graph rules out stays at 0."""
     false = model.predictor.score(_errors(model), workers)
-    evidence = log_ratio(model.held_out["confidence"], false[false > 0], confidence)
+    evidence = log_ratio(
+        model.held_out["confidence"][~model.held_out["is_bare"]], false[false > 0], confidence
+    )
     prior = special.logit(np.clip(extracted, 1 - _SUREST, _SUREST))
     return np.where(confidence > 0, special.expit(prior + evidence), 0.0)

@@ -1,7 +1,8 @@
 """Keeping some links from the learners, to see how they do on links they never saw.
 
 A fold's families are fitted without its links. They are then tried on the whole graph, with each
-link hidden only from its own query, so that it looks just like a link that is missing.
+link hidden only from its own query, so that it looks just like a link that is missing. Where a graph
+restates its facts, further links are tried bare: on a graph that lacks them and their restatements.
 """
 
 from collections.abc import Sequence
@@ -9,8 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kbsparql.core.arrays import Array, Lists, ids
+from kbsparql.core.arrays import NOBODY, Array, Lists, ids
 from kbsparql.graph.links import LinkGraph
+from kbsparql.graph.restatements import Restatements
 from kbsparql.model.ballot import Ballot, Panel, Queries
 from kbsparql.model.families import Families
 from kbsparql.parallel import random_stream
@@ -19,21 +21,27 @@ _ENOUGH_HELD_OUT = 3000
 _FEWEST_PARTS = 5
 _USUAL_PARTS = 10
 _LINKS_OVER_ALL_FOLDS = 200_000
+BARE_PER_HELD_OUT = 0.4
 
 
 @dataclass(frozen=True)
 class Fold:
-    """Held-out links, and the families that were fitted without them."""
+    """Held-out links, the families that were fitted without them, and the graph to try them on."""
 
     links: Array
     families: Families
+    graph: LinkGraph
 
-    def edges(self, graph: LinkGraph, relation: int) -> tuple[Array, Array]:
-        """The sources and answers of the held-out links that are tried."""
-        ends = self.links[self.links[:, 1] == relation // 2][:, [2, 0] if relation & 1 else [0, 2]]
+    def queries(self, relation: int) -> Queries:
+        """One for each held-out link that is tried, with its answer as the target."""
+        links = self.links[self.links[:, 1] == relation // 2]
+        sources, answers = ids(links[:, 2 * (relation & 1)]), ids(links[:, 2 - 2 * (relation & 1)])
+        is_stated, degree = self.graph.states(relation, sources, answers), self.graph.profiles.degree
         # An entity without any other triple would not be in the graph to be found.
-        ends = ends[(graph.profiles.degree[ends] > 1).all(axis=1)]
-        return ids(ends[:, 0]), ids(ends[:, 1])
+        keep = np.minimum(degree[sources], degree[answers]) > is_stated
+        return Queries(
+            sources[keep], ids(np.where(is_stated, answers, NOBODY)[keep]), Lists.singles(answers[keep])
+        )
 
 
 def split(graph: LinkGraph, predicates: Sequence[int], most: int, seed: int) -> list[Array]:
@@ -48,12 +56,24 @@ def split(graph: LinkGraph, predicates: Sequence[int], most: int, seed: int) -> 
     return [rows[fold::parts] for fold in range(np.clip(wanted, 1, min(parts, len(rows))))]
 
 
-def try_out(graph: LinkGraph, folds: Sequence[Fold], relation: int) -> Ballot | None:
-    """One query for each held-out link of the relation, if it has any."""
-    ballots = []
-    for fold in folds:
-        sources, answers = fold.edges(graph, relation)
-        if len(sources):
-            queries = Queries(sources, answers, Lists.singles(answers))
-            ballots += [ballot for _, ballot in Panel(graph, fold.families, relation).ballots(queries)]
-    return Ballot.joined(ballots) if ballots else None
+def bare_rows(
+    graph: LinkGraph, restatements: Restatements, held: Array, random: np.random.Generator
+) -> Array:
+    """Links of the restated predicates among `held`, which neither are in it nor are restated there."""
+    counts = np.bincount(graph.links[held, 1], minlength=graph.predicate_count)
+    chance = np.zeros(len(counts))
+    chance[restatements.predicates] = (BARE_PER_HELD_OUT * counts / graph.link_counts)[
+        restatements.predicates
+    ]
+    rows = np.setdiff1d(np.flatnonzero(random.random(len(graph.links)) < chance[graph.links[:, 1]]), held)
+    asked, restating = restatements.of(graph.links[rows])
+    return np.delete(rows, asked[np.isin(restating, held)])
+
+
+def try_out(folds: Sequence[Fold], relation: int) -> list[Ballot]:
+    return [
+        ballot
+        for fold in folds
+        if len((queries := fold.queries(relation)).sources)
+        for _, ballot in Panel(fold.graph, fold.families, relation).ballots(queries)
+    ]

@@ -53,6 +53,15 @@ class _Bin:
     def is_governed(self) -> bool:
         return self.held >= _LEAST_HELD_OUT and self.coverage >= _LEAST_COVERAGE and self.odds <= _MOST_ODDS
 
+    @property
+    def has_gaps(self) -> bool:
+        return self.odds > _COMPLETE_ODDS and self.unstated >= 1
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether the bound can be believed without a second."""
+        return self.coverage >= _BROAD_COVERAGE and self.odds <= _MOST_UNCONFIRMED_ODDS
+
     def is_below(self, odds: float, sigmas: float = _SIGMAS_TO_DIFFER) -> bool:
         return self.odds + sigmas * self.error < odds
 
@@ -93,7 +102,7 @@ def _odds_of(bins: Sequence[_Bin]) -> float:
 def _agreed_odds(bins: Sequence[_Bin]) -> float:
     governed = [b for b in bins if b.is_governed]
     # A complete predicate says nothing about the others, so only those with gaps count.
-    with_gaps = [b for b in governed if b.odds > _COMPLETE_ODDS and b.unstated >= 1]
+    with_gaps = [b for b in governed if b.has_gaps]
     some_complete = len(with_gaps) < len(governed)
     guess = _COMPLETE_ODDS if some_complete else _MOST_GUESSED_ODDS
     if not with_gaps:
@@ -129,19 +138,40 @@ def _bound_by_sources(parts: Sequence[Census], odds: float) -> float:
     return min(odds, _odds_of(_near(anchor, bins, _SIGMAS_TO_DIFFER)))
 
 
-def missing_odds(candidates: Sequence[Census], sources: Sequence[Census]) -> Array:
-    """ρ / (1 - ρ) for each predicate's candidates: the graph's, unless its own bound is clearly lower.
+def _capped(own: _Bin | None, odds: float) -> float:
+    return (own.unstated + 0.5) / own.stated if own and own.is_below(odds) else odds
 
-    sources: see `sampling.without_a_value`.
-    """
-    bins = [_surest_bin([part]) for part in candidates]
-    agreed = _agreed_odds([found for found in bins if found])
-    alike = [
-        part for part, b in zip(candidates, bins, strict=True) if b and not b.is_below(_ANOTHER_KIND * agreed)
-    ]
+
+def _graph_odds(candidates: Sequence[Census], sources: Sequence[Census]) -> float:
+    bins = [(part, found) for part in candidates if (found := _surest_bin([part]))]
+    agreed = _agreed_odds([found for _, found in bins])
+    alike = [part for part, found in bins if not found.is_below(_ANOTHER_KIND * agreed)]
     bound = min(agreed, _pooled_bound(alike), _bound_by_sources(sources, agreed))
-    graph = max(_TRUE_AMONG_THE_SUREST * bound, _COMPLETE_ODDS)
-    return np.array([(b.unstated + 0.5) / b.stated if b and b.is_below(graph) else graph for b in bins])
+    return max(_TRUE_AMONG_THE_SUREST * bound, _COMPLETE_ODDS)
+
+
+def missing_odds(
+    usual: Sequence[Census], bare: Sequence[Census | None], sources: Sequence[Census], given: float | None
+) -> Array:
+    """Per predicate, ρ / (1 - ρ) of the links that are missing alone, and of those missing with their
+    restatements. The two add up to the graph's odds, unless the predicate's own bounds are clearly lower.
+
+    sources: see `sampling.without_a_value`. given: replaces the graph's odds.
+    """
+    bins = [(_surest_bin([a]), b and _surest_bin([b])) for a, b in zip(usual, bare, strict=True)]
+    # Where no half of a pair is missing, only whole facts can tell how complete the predicate is.
+    whole = [part for part, (own, _) in zip(bare, bins, strict=True) if part and own and not own.has_gaps]
+    graph = given or _graph_odds([*usual, *whole], sources)
+    odds = np.zeros((len(usual), 2))
+    for i, (own, stripped) in enumerate(bins):
+        odds[i, 0] = given if given and not stripped else _capped(own, graph)
+        if given:
+            odds[i, 1] = given - odds[i, 0]
+        elif stripped and odds[i, 0] < graph / 2:
+            odds[i, 1] = _capped(stripped, graph - odds[i, 0])
+        if stripped and not given and stripped.is_governed and stripped.is_sure:
+            odds[i, 1] = max(odds[i, 1], _TRUE_AMONG_THE_SUREST * stripped.odds)
+    return odds
 
 
 def further_values(candidates: Sequence[Census], odds: Array) -> Array:

@@ -35,6 +35,9 @@ class Drawn(NamedTuple):
     weight: Array
     source_chance: Array
 
+    def where(self, keep: Array) -> "Drawn":
+        return Drawn(*(column[keep] for column in self))
+
 
 def unstated(ranker: Ranker, relation: int, budget: float, random: np.random.Generator) -> Drawn:
     """Pairs from the shortlists of about `budget` sources of a lead relation."""

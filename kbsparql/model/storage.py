@@ -22,8 +22,8 @@ from kbsparql.model.feedback import Feedback
 from kbsparql.model.interplay import Interplay
 from kbsparql.model.predictor import Predictor
 from kbsparql.model.ranker import Ranker
+from kbsparql.model.records import HELD_OUT
 from kbsparql.model.trained import Trained
-from kbsparql.model.training import HELD_OUT
 from kbsparql.model.vote import Vote
 from kbsparql.options import TrainingOptions
 
@@ -124,7 +124,7 @@ def _model(fields: dict[str, Any], arrays: CheckedArrays) -> Trained:
         arrays.ids("calibration.lead", graph.relation_count, predicates),
         arrays.shaped("calibration.single_valued", np.bool_, graph.relation_count),
         arrays.shaped("calibration.further", np.float64, graph.relation_count),
-        arrays.shaped("calibration.weights", np.float64, predicates, calibration.INPUTS),
+        arrays.shaped("calibration.weights", np.float64, predicates, 2, calibration.INPUTS),
         arrays.shaped("calibration.missing_share", np.float64, predicates),
         float(arrays.shaped("calibration.trust", np.float64, 1)[0]),
     )

@@ -22,7 +22,7 @@ LEAST_LINKS = 20
 
 @dataclass(frozen=True)
 class Trained:
-    """held_out: a `training.HELD_OUT` record for each link that training tried the model on."""
+    """held_out: a `records.HELD_OUT` record for each link that training tried the model on."""
 
     snapshot: Snapshot
     predictor: Predictor

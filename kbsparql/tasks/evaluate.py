@@ -29,6 +29,7 @@ class Metrics(NamedTuple):
     """Over both directions of `triples` test rows. The `unseen` ones count as misses.
 
     predicate: None for all rows together.
+    restated: rows that the graph says in another way, as by an inverse. unrestated_mrr: of the others.
     accuracy and auc_pr: of telling the test rows from `negatives` false ones, if there are any.
     """
 
@@ -43,6 +44,8 @@ class Metrics(NamedTuple):
     baseline_hits_at_1: float
     baseline_hits_at_3: float
     baseline_hits_at_10: float
+    restated: int
+    unrestated_mrr: float | None
     negatives: int = 0
     accuracy: float | None = None
     auc_pr: float | None = None
@@ -97,13 +100,15 @@ def _model_ranks(ranker: Ranker, truth: LinkGraph, relation: int, sources: Array
     return ranks
 
 
-def _metrics(predicate: NamedNode | None, ranks: Array) -> Metrics:
+def _metrics(predicate: NamedNode | None, ranks: Array, is_restated: Array) -> Metrics:
     """ranks: (rows, model or baseline, direction), infinite for unseen rows."""
     figures: list[Any] = [
         float(np.mean(values))
         for part in (ranks[:, 0], ranks[:, 1])
         for values in (1 / part, part <= 1, part <= 3, part <= 10)
     ]
+    others = ranks[~is_restated, 0]
+    figures += [int(is_restated.sum()), float(np.mean(1 / others)) if len(others) else None]
     return Metrics(predicate, len(ranks), int(np.isinf(ranks[:, 0, 0]).sum()), *figures)
 
 
@@ -182,9 +187,14 @@ def evaluate(
     ranks = np.full((len(rows), 2, 2), np.inf)
     for (relation, chosen), found in zip(tasks, workers.stream(rank, tasks, "Ranking"), strict=True):
         ranks[chosen, :, relation & 1] = found
+    is_restated = seen.copy()
+    is_restated[seen] = model.snapshot.restatements.are_restated(rows[seen])
     return Evaluation(
-        _metrics(None, ranks),
-        [_metrics(model.names.predicate_term(number), ranks[part]) for number, part in of_predicate.items()],
+        _metrics(None, ranks, is_restated),
+        [
+            _metrics(model.names.predicate_term(number), ranks[part], is_restated[part])
+            for number, part in of_predicate.items()
+        ],
         sum(
             int(graph.states(2 * number, rows[part, 0], rows[part, 2]).sum())
             for number, part in usable.items()

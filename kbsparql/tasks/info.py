@@ -6,15 +6,21 @@ from typing import NamedTuple
 from pyoxigraph import NamedNode
 
 from kbsparql.model.trained import Trained
+from kbsparql.options import BETTER, ONLY_RESTATES
 from kbsparql.tasks import path_evidence
 from kbsparql.tasks.verdict import quality
+
+_MOST_NAMED = 3
 
 
 class PredicateInfo(NamedTuple):
     """held_out_mrr: None if no link could be held out. An answer behind the shortlist counts as 0.
 
     baseline_mrr: the same for ranking entities by how often they already stand in that position.
-    verdict: "beats the baseline", "no better than the baseline" or "too few links to tell".
+    verdict: "beats the baseline", "no better than the baseline", "only completes restatements" or
+    "too few links to tell".
+    restated_by: the property paths that say its links again. Those are hidden too for held_out_mrr,
+    and left in for restated_mrr.
     missing_share: the share of this predicate's true links that the confidences take to be missing.
     """
 
@@ -26,6 +32,8 @@ class PredicateInfo(NamedTuple):
     baseline_mrr: float | None
     verdict: str
     missing_share: float
+    restated_mrr: float | None
+    restated_by: str | None
 
 
 @dataclass(frozen=True)
@@ -45,17 +53,30 @@ class Info:
 
 def info(model: Trained) -> Info:
     ranker, options = model.predictor.ranker, model.options
-    graph = ranker.graph
+    graph, restatements = ranker.graph, model.snapshot.restatements
 
     def describe(predicate: int) -> PredicateInfo:
         held_out = model.held_out[model.held_out["predicate"] == predicate]
+        is_restated = predicate in restatements.predicates
+        with_restatements = quality(held_out[~held_out["is_bare"]]) if is_restated else None
+        held_out = held_out[held_out["is_bare"] == is_restated]
+        mrr, baseline, verdict = quality(held_out)
+        if with_restatements and with_restatements.verdict == BETTER and verdict != BETTER:
+            verdict = ONLY_RESTATES
+        paths = map(
+            model.names.property_path, restatements.paths(predicate)[:_MOST_NAMED] if is_restated else []
+        )
         return PredicateInfo(
             model.names.predicate_term(predicate),
             int(graph.link_counts[predicate]),
             len(path_evidence.paths_of(ranker, predicate)),
             len(held_out),
-            *quality(held_out),
+            mrr,
+            baseline,
+            verdict,
             float(model.predictor.calibration.missing_share[predicate]),
+            with_restatements and with_restatements.mrr,
+            "|".join(paths) or None,
         )
 
     return Info(

@@ -47,11 +47,13 @@ class TrialRow(NamedTuple):
 class Trial:
     """hidden_share: of the links of the predicates that were tried.
 
+    restated: right predictions that the rest of the graph says in another way, as by an inverse.
     missing_share: what the model took to be missing of those, without being told.
     """
 
     hidden: int
     hidden_share: float
+    restated: int
     missing_share: float
     thresholds: list[TrialRow]
     bins: list[TrialRow]
@@ -73,11 +75,13 @@ def hide(
     predicates: Iterable[TermLike] | None,
     share: float,
     all_values: bool,
+    restatements: bool,
     seed: int,
 ) -> tuple[RawGraph, Array]:
     """The graph without some of the links that a run could predict, and those as its rows.
 
     all_values: a subject loses all its values of a predicate, or none.
+    restatements: those of a hidden link go with it.
     """
     everything = range(len(whole.predicates))
     scope = (
@@ -93,8 +97,11 @@ def hide(
         raise TooLittleDataError(
             f"A share of {share:g} of the {len(links):,} link(s) to try is nothing to hide."
         )
-    hidden = _raw_rows(raw, whole, links[np.isin(unit, chosen)])
-    return replace(raw, rows=raw.rows[~rows_among(raw.rows, hidden)]), hidden
+    gone = links[np.isin(unit, chosen)]
+    if restatements:
+        gone = np.concatenate([gone, whole.links[whole.restatements.of(gone)[1]]])
+    rest = raw.rows[~rows_among(raw.rows, _raw_rows(raw, whole, gone))]
+    return replace(raw, rows=rest), _raw_rows(raw, whole, links[rows_among(links, gone)])
 
 
 def _row(
@@ -133,6 +140,7 @@ def judge(model: Trained, rest: RawGraph, hidden: Array, is_named: bool, workers
     return Trial(
         len(hidden),
         float(len(hidden) / (len(hidden) + stated.sum())),
+        int(snapshot.restatements.are_restated(triples[right]).sum()),
         float(stated @ model.predictor.calibration.missing_share[scope] / max(stated.sum(), 1)),
         [_row(None, least, None, len(hidden), confidence, right) for least in _THRESHOLDS],
         [_row(None, least, below, len(hidden), confidence, right) for least, below in edges],

@@ -1,0 +1,192 @@
+"""Links that say again what another link says, and so give it away.
+
+A fact is restated by an inverse, duplicate, sub- or super-property between the same two entities or
+their owl:sameAs copies, by a statement node between them, and, for a type, by a type above or below it.
+"""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from kbsparql import terms
+from kbsparql.core.arrays import Array, distinct_rows, ranges
+from kbsparql.graph.axioms import Axioms
+from kbsparql.graph.evidence import Path, reverse
+from kbsparql.graph.hierarchy import incidence, reachable
+from kbsparql.graph.links import LinkGraph
+from kbsparql.graph.term_index import TermIndex
+
+_IMPLIED_SHARE = 0.8
+_LEAST_SHARED = 5
+_DENSEST = 0.5  # a relation that joins most of its sources and answers covers others by chance
+_RESTATED_SHARE = 0.2
+_MOST_COPIES = 20  # more are a mistake in the data, and the work grows with their square
+
+
+class _Facts(NamedTuple):
+    """What the links say, sorted by the pair of ends. A statement node has a row for each of its two links.
+
+    way: 2w if way w leads from the first end to the second, and 2w + 1 if back. The first ways are
+    the predicates.
+    """
+
+    pair: Array
+    way: Array
+    link: Array
+
+
+class Restatements:
+    def __init__(
+        self, graph: LinkGraph, declared: Axioms, entities: TermIndex, predicates: TermIndex
+    ) -> None:
+        self._graph, self._declared, self._predicates = graph, declared, predicates
+        self._same_as = predicates.find(terms.OWL + "sameAs")
+        count = graph.entity_count
+        copies = csgraph.connected_components(incidence(*graph.edges(2 * self._same_as), (count, count)))[1]
+        self._thing = np.where(np.bincount(copies)[copies] <= _MOST_COPIES, copies, count + np.arange(count))
+        self._node_links = self._through_statement_nodes(entities)
+
+    def _through_statement_nodes(self, entities: TermIndex) -> Array:
+        """Rows of the one link to a node and a link from it. The node is blank, or as in Wikidata's
+        p:P19/ps:P19 the two predicates have one name. Any other is a thing in its own right."""
+        links, count = self._graph.links, self._graph.entity_count
+        into = np.zeros(count, np.int64)
+        into[links[:, 2]] = np.arange(len(links))
+        outward = np.flatnonzero(np.bincount(links[:, 2], minlength=count)[links[:, 0]] == 1)
+        inward, keys = into[links[outward, 0]], self._predicates.keys
+        name = np.unique([terms.split_iri(key)[1] for key in keys], return_inverse=True)[1]
+        first, second = links[inward, 1], links[outward, 1]
+        is_node = (name[first] == name[second]) & (first != second)
+        is_node |= np.isin(links[outward, 0], entities.starting_with("_:"))
+        return np.column_stack([inward, outward])[is_node]
+
+    @cached_property
+    def _node_ways(self) -> tuple[Array, Array]:
+        """The distinct pairs of predicates through statement nodes, and each row's place among them."""
+        return np.unique(self._graph.links[self._node_links, 1], axis=0, return_inverse=True)
+
+    def _pairs(self, subjects: Array, objects: Array) -> Array:
+        return self._thing[subjects].astype(np.int64) << 32 | self._thing[objects]
+
+    @cached_property
+    def _facts(self) -> _Facts:
+        links, nodes = self._graph.links, self._node_links
+        through = (
+            links[nodes[:, 0], 0],
+            self._graph.predicate_count + self._node_ways[1],
+            links[nodes[:, 1], 2],
+        )
+        subjects, ways, objects = (np.concatenate([a, b, b]) for a, b in zip(links.T, through, strict=True))
+        rows = np.concatenate([np.arange(len(links)), *nodes.T])
+        pairs = np.append(self._pairs(subjects, objects), self._pairs(objects, subjects))
+        order = np.argsort(pairs, kind="stable")
+        return _Facts(pairs[order], np.append(2 * ways, 2 * ways + 1)[order], np.tile(rows, 2)[order])
+
+    @cached_property
+    def _twins(self) -> sparse.csr_array:
+        """Entry (p, way) is not 0 if the one implies the other, by the data or by declaration."""
+        facts, count = self._facts, self._graph.predicate_count
+        ways = 2 * (count + len(self._node_ways[0]))
+        first, second = facts.pair >> 32, facts.pair & 0xFFFFFFFF
+        apart = first != second
+        pair = np.cumsum(np.diff(facts.pair, prepend=-1) != 0) - 1
+        holds = incidence(pair[apart], facts.way[apart], (len(pair), ways)).sign()
+        shared, size = (holds.T @ holds).tocoo(), holds.sum(axis=0)
+        starts = np.bincount(distinct_rows(facts.way, first)[:, 0], minlength=ways)
+        # A few values, such as genders, are dense however they are spread.
+        is_dense = (size > _DENSEST * starts * starts[np.arange(ways) ^ 1]) & (
+            size > 2 * starts.reshape(-1, 2).max(axis=1).repeat(2)
+        )
+        a, b = shared.coords
+        is_implied = shared.data >= np.maximum(_IMPLIED_SHARE * size[a], _LEAST_SHARED)
+        found = is_implied & (~is_dense[b] | (shared.data >= _IMPLIED_SHARE * size[b]))
+        implied = incidence(a[found], b[found], (ways, ways)) + sparse.eye_array(ways)
+        own = 2 * self._declared.terms.find_all(list(self._predicates.keys))
+        relations = np.column_stack([own, own + 1]).ravel()
+        known = np.flatnonzero(relations >= 0)
+        a, b = self._declared.implied_relations(relations[known])[relations[known]][
+            :, relations[known]
+        ].nonzero()
+        implied = implied + incidence(known[a], known[b], (ways, ways))
+        return (implied + implied.T).tocsr()[: 2 * count : 2]
+
+    def _same_pair(self, triples: Array) -> tuple[Array, Array, Array]:
+        facts, pairs = self._facts, self._pairs(triples[:, 0], triples[:, 2])
+        start = np.searchsorted(facts.pair, pairs)
+        count = np.searchsorted(facts.pair, pairs, "right") - start
+        asked, at = np.repeat(np.arange(len(triples)), count), ranges(start, count)
+        keep = np.flatnonzero(self._twins[triples[asked, 1], facts.way[at]]) if len(at) else at
+        keep = keep[triples[asked[keep], 1] != self._same_as]  # the copies are what these links state
+        return asked[keep], facts.link[at[keep]], facts.way[at[keep]]
+
+    def _related_types(self, triples: Array) -> tuple[Array, Array]:
+        graph, typing = self._graph, self._graph.type_predicate
+        asked = np.flatnonzero(triples[:, 1] == typing)
+        rows = np.flatnonzero(graph.links[:, 1] == typing)
+        start = np.searchsorted(graph.links[rows, 0], triples[asked, 0])
+        count = np.searchsorted(graph.links[rows, 0], triples[asked, 0], "right") - start
+        asked, rows = np.repeat(asked, count), rows[ranges(start, count)]
+        if not len(rows):
+            return asked, rows
+        ours, theirs = triples[asked, 2], graph.links[rows, 2]
+        parents = incidence(
+            *graph.edges(2 * graph.subclass_predicate), (graph.entity_count, graph.entity_count)
+        )
+        above = reachable(np.append(ours, theirs), parents)
+        is_related = above[ours, theirs] + above[theirs, ours] > 0
+        return asked[is_related], rows[is_related]
+
+    def of(self, triples: Array) -> tuple[Array, Array]:
+        """Pairs of a triple's place and the row of a link that restates it. It need not be stated."""
+        asked, rows = map(np.append, self._same_pair(triples)[:2], self._related_types(triples))
+        is_other = (self._graph.links[rows] != triples[asked]).any(axis=1)
+        return asked[is_other], rows[is_other]
+
+    def are_restated(self, triples: Array) -> Array:
+        return np.bincount(self.of(triples)[0], minlength=len(triples)) > 0
+
+    def with_theirs(self, rows: Array) -> Array:
+        """These link rows, and those that restate them."""
+        return np.union1d(rows, self.of(self._graph.links[rows])[1])
+
+    @cached_property
+    def shares(self) -> Array:
+        """Per predicate, the share of its links that are restated."""
+        graph = self._graph
+        restated = np.bincount(graph.links[:, 1], self.are_restated(graph.links), graph.predicate_count)
+        return restated / np.maximum(graph.link_counts, 1)
+
+    @cached_property
+    def predicates(self) -> Array:
+        """Those with so many restated links that learning would lean on them."""
+        return np.flatnonzero(
+            (self.shares >= _RESTATED_SHARE) & (self.shares * self._graph.link_counts >= _LEAST_SHARED)
+        )
+
+    @cached_property
+    def scaffolding(self) -> Array:
+        """The predicates to and from statement nodes that restate others."""
+        twinned = np.unique(self._twins.indices // 2) - self._graph.predicate_count
+        return np.unique(self._node_ways[0][twinned[twinned >= 0]])
+
+    def paths(self, predicate: int) -> list[Path]:
+        """What restates a predicate's links, the commonest first."""
+        graph = self._graph
+        triples = graph.links[graph.links[:, 1] == predicate]
+        asked, rows, ways = self._same_pair(triples)
+        ways, counts = np.unique(ways[(graph.links[rows] != triples[asked]).any(axis=1)], return_counts=True)
+        found: list[Path] = []
+        for way in ways[np.argsort(-counts, kind="stable")].tolist():
+            if way == 2 * predicate:
+                found.append((2 * self._same_as, way))
+            elif way < graph.relation_count:
+                found.append((way,))
+            else:
+                steps = tuple((2 * self._node_ways[0][way // 2 - graph.predicate_count]).tolist())
+                found.append(reverse(steps) if way & 1 else steps)
+        if predicate == graph.type_predicate and len(self._related_types(triples)[0]) > len(triples):
+            found.append((2 * predicate, 2 * graph.subclass_predicate))
+        return found

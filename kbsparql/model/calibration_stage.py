@@ -1,0 +1,77 @@
+"""Gathering what the confidence is fitted on, and fitting it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kbsparql.core.arrays import Array
+from kbsparql.model import calibration_fit, sampling
+from kbsparql.model.calibration import Calibration, lead_relations
+from kbsparql.model.holdout import BARE_PER_HELD_OUT, Fold
+from kbsparql.model.ranker import Ranker
+from kbsparql.model.sample import Census, Sample
+from kbsparql.parallel import Workers, random_stream
+
+_SOURCES_PER_HELD_OUT_LINK = 1.5
+_SOURCES_FOR_EACH_PREDICATE = 0.003
+_LEAST_BARE = 10
+
+
+@dataclass(frozen=True)
+class Tried:
+    """Folds, and per relation the SIDE records of their links."""
+
+    folds: Sequence[Fold]
+    sides: dict[int, Array]
+
+    def sample(self, final: Ranker, relation: int, budget: float, random: np.random.Generator) -> Sample:
+        """Held-out and unstated pairs are judged by the same families on the same graph, or they
+        would differ by that."""
+        drawn, predicate = [], relation // 2
+        for fold in self.folds:
+            ranker = Ranker(fold.graph, fold.families, final.vote)
+            pairs = sampling.unstated(ranker, relation, budget / len(self.folds), random)
+            drawn.append(pairs.where(~final.graph.states(relation, pairs.sources, pairs.answers)))
+        held_out = sum(np.count_nonzero(fold.links[:, 1] == predicate) for fold in self.folds)
+        share = max(held_out, 0.5) / final.graph.link_counts[predicate]
+        return sampling.sample((self.sides[relation], self.sides[relation ^ 1]), drawn, share)
+
+
+def calibrate(
+    final: Ranker,
+    predicates: list[int],
+    usual: Tried,
+    bare: Tried,
+    most_held_out: int,
+    missing_share: float | None,
+    seed: int,
+    workers: Workers,
+) -> Calibration:
+    links = final.graph.link_counts
+    shares = _SOURCES_FOR_EACH_PREDICATE + links / links[predicates].sum()
+    budget = _SOURCES_PER_HELD_OUT_LINK * most_held_out * shares
+    lead, single_valued, _ = shape = lead_relations(final.graph)
+
+    def draw(predicate: int) -> tuple[Sample, Sample | None, list[Census]]:
+        relation, random = int(lead[predicate]), random_stream(seed, "calibrate", predicate)
+        own, stripped = usual.sample(final, relation, budget[predicate], random), None
+        if len(bare.sides[relation]) >= _LEAST_BARE:
+            stripped = bare.sample(final, relation, BARE_PER_HELD_OUT * budget[predicate], random)
+        single = [way for way in (relation, relation ^ 1) if single_valued[way]]
+        return own, stripped, [sampling.without_a_value(final, way, random) for way in single]
+
+    drawn = dict(zip(predicates, workers.map(draw, predicates, "Calibrating"), strict=True))
+    samples = {predicate: own for predicate, (own, _, _) in drawn.items()}
+    bare_samples = {predicate: own for predicate, (_, own, _) in drawn.items() if own}
+    sources = [census for _, _, own in drawn.values() for census in own]
+    fitted = workers.run(lambda: calibration_fit.fit(shape, samples, bare_samples, sources, missing_share))
+    if len(usual.folds) == 1:  # its families are nearly the final ones
+        return fitted
+
+    def draw_again(predicate: int) -> sampling.Drawn:
+        random = random_stream(seed, "final", predicate)
+        return sampling.unstated(final, int(lead[predicate]), budget[predicate], random)
+
+    again = dict(zip(predicates, workers.map(draw_again, predicates), strict=True))
+    return calibration_fit.no_bolder(fitted, samples, again)
