@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from typing import Protocol
 
-from kbsparql.core.arrays import Array, Lists, Reach, Trie
+import numpy as np
+
+from kbsparql.core.arrays import Array, Lists, Reach, Trie, ids
 from kbsparql.graph.given_paths import GivenPaths
 from kbsparql.graph.profiles import Profiles
 
@@ -54,3 +56,9 @@ class Evidence(Protocol):
     @property
     def profiles(self) -> Profiles:
         """The types and relations at and around each entity."""
+
+
+def triples_of(relation: int, sources: Array, answers: Array) -> Array:
+    """Edges as rows of subject, predicate and object."""
+    subjects, objects = (answers, sources) if relation & 1 else (sources, answers)
+    return ids(np.column_stack([subjects, np.full(len(sources), relation // 2), objects]))

@@ -43,13 +43,18 @@ class Restatements:
         self, graph: LinkGraph, declared: Axioms, entities: TermIndex, predicates: TermIndex
     ) -> None:
         self._graph, self._declared, self._predicates = graph, declared, predicates
-        self._same_as = predicates.find(terms.OWL + "sameAs")
-        count = graph.entity_count
-        copies = csgraph.connected_components(incidence(*graph.edges(2 * self._same_as), (count, count)))[1]
-        self._thing = np.where(np.bincount(copies)[copies] <= _MOST_COPIES, copies, count + np.arange(count))
-        self._node_links = self._through_statement_nodes(entities)
+        self._entities, self._same_as = entities, predicates.find(terms.OWL + "sameAs")
 
-    def _through_statement_nodes(self, entities: TermIndex) -> Array:
+    @cached_property
+    def _thing(self) -> Array:
+        """A number per entity, which its copies share."""
+        count = self._graph.entity_count
+        same = incidence(*self._graph.edges(2 * self._same_as), (count, count))
+        copies = csgraph.connected_components(same)[1]
+        return np.where(np.bincount(copies)[copies] <= _MOST_COPIES, copies, count + np.arange(count))
+
+    @cached_property
+    def _node_links(self) -> Array:
         """Rows of the one link to a node and a link from it. The node is blank, or as in Wikidata's
         p:P19/ps:P19 the two predicates have one name. Any other is a thing in its own right."""
         links, count = self._graph.links, self._graph.entity_count
@@ -60,7 +65,7 @@ class Restatements:
         name = np.unique([terms.split_iri(key)[1] for key in keys], return_inverse=True)[1]
         first, second = links[inward, 1], links[outward, 1]
         is_node = (name[first] == name[second]) & (first != second)
-        is_node |= np.isin(links[outward, 0], entities.starting_with("_:"))
+        is_node |= np.isin(links[outward, 0], self._entities.starting_with("_:"))
         return np.column_stack([inward, outward])[is_node]
 
     @cached_property

@@ -10,10 +10,12 @@ from kbsparql.core.solver import MARGIN
 from kbsparql.graph.links import LinkGraph
 from kbsparql.model.ranker import SIDE
 
+NEVER = -1e4
+
 _HEADROOM = 200.0
 _FEW_WITH_SEVERAL = 0.05
 _MOST_FOR_A_SECOND = 0.4
-_SHARPNESS = 2.0
+_SHARPNESS = 2.5
 _KNEE = np.log(0.2)
 
 
@@ -40,7 +42,7 @@ def ceiling(source_expectation: Array, odds: Array | float = np.inf) -> Array:
 
 def exclusive_ceiling(side: Array) -> Array:
     """For answers of which only one can be true. The margin had inflated the leader."""
-    return special.expit(side["odds"] - MARGIN * special.expit(side["odds"]))
+    return special.expit(side["odds"] - MARGIN / 2 * special.expit(side["odds"]))
 
 
 def log_chance(z: Array) -> tuple[Array, Array]:
@@ -91,9 +93,11 @@ INPUTS = inputs(_NO_SIDES, _NO_SIDES).shape[1]
 
 @dataclass(frozen=True)
 class Calibration:
-    """lead, weights and missing_share have a row per predicate, and the other arrays one per relation.
+    """single_valued and further have a row per relation, and the other arrays one per predicate.
 
     weights: for a link that is missing alone, and for one that is missing with its restatements.
+    if_restated: the least confidence of a triple that the graph says in another way.
+    reserve: how far short of 1 the surest stay, since few examples cannot show certainty.
     further: a factor on the confidence of an answer whose source already has one.
     """
 
@@ -102,12 +106,22 @@ class Calibration:
     further: Array
     weights: Array
     missing_share: Array
+    reserve: Array
+    if_restated: Array
     trust: float
 
-    def confidence(self, predicate: int, lead: Array, other: Array) -> Array:
+    def heeds_restatements(self, predicate: int) -> bool:
+        return bool(self.weights[predicate, 1, 0] > NEVER / 2 or self.if_restated[predicate])
+
+    def confidence(
+        self, predicate: int, lead: Array, other: Array, is_restated: Array | bool = False
+    ) -> Array:
         """From the SIDE records of the predicate's lead direction and of the other."""
-        z = (inputs(lead, other)[:, None] * self.weights[predicate]).sum(axis=2).max(axis=1)
+        alone, bare = (inputs(lead, other)[:, None] * self.weights[predicate]).sum(axis=2).T
+        z = np.where(is_restated, alone, np.maximum(alone, bare))
         chance = np.exp(log_chance(tempered(z, self.trust))[0])
+        chance = np.maximum(chance, self.if_restated[predicate] * is_restated)
+        chance -= self.reserve[predicate] * chance**8
         chance = np.minimum(chance, ceiling(other["expected"], lead["odds"]))
         for way, side in enumerate([lead, other]):
             if self.single_valued[self.lead[predicate] ^ way]:

@@ -8,7 +8,7 @@ from scipy import optimize
 
 from kbsparql.core.arrays import Array, ids
 from kbsparql.model import contrast
-from kbsparql.model.calibration import INPUTS, Calibration, log_chance, tempered
+from kbsparql.model.calibration import INPUTS, NEVER, Calibration, log_chance, tempered
 from kbsparql.model.missing_share import further_values, missing_odds
 from kbsparql.model.sample import Census, Sample
 from kbsparql.model.sampling import Drawn
@@ -16,7 +16,10 @@ from kbsparql.model.sampling import Drawn
 _OWN_RIDGE = 8.0
 _FIRST_FIT_RIDGE = 30.0
 _WITHOUT_EXAMPLES = -6.0
-_NEVER = -1e4
+_MOST_RESERVE = 0.03
+_EXAMPLES_IN_RESERVE = 25
+_NEARLY_ALL = 0.8
+_MOST_IF_RESTATED = 0.9
 _LEAST_TRUST = 0.3
 _NEGLIGIBLE = 0.1
 _LOWERINGS = (0.0, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6)
@@ -46,9 +49,15 @@ def fit(
     """
     (lead, single_valued, further), predicates = shape, ids(list(samples))
     weights, odds, further = np.zeros((len(lead), 2, INPUTS)), np.zeros((len(lead), 2)), further.copy()
-    weights[:, :, 0] = _WITHOUT_EXAMPLES, _NEVER
+    weights[:, :, 0] = _WITHOUT_EXAMPLES, NEVER
+    reserve = np.zeros(len(lead))
+    reserve[predicates] = [
+        min(_EXAMPLES_IN_RESERVE / (s.held_out + 1), _MOST_RESERVE) for s in samples.values()
+    ]
     if not any(part.is_held_out.any() for part in samples.values()):
-        return Calibration(lead, single_valued, further, weights, odds[:, 0], 1.0)
+        return Calibration(
+            lead, single_valued, further, weights, odds[:, 0], reserve, np.zeros(len(lead)), 1.0
+        )
     parts = {(p, kind): part for kind, own in enumerate([samples, bare]) for p, part in own.items()}
     scores = dict(zip(parts, contrast.Contrast(list(parts.values())).fit(_FIRST_FIT_RIDGE)[1], strict=True))
     usual = [part.census(scores[p, 0]) for p, part in samples.items()]
@@ -66,9 +75,21 @@ def fit(
         [part.held_out_share / odds[place] for place, part in zip(places, used, strict=True)]
     )
     weights[*zip(*places, strict=True)], unseen = contrast.Contrast(used).fit(_OWN_RIDGE, most_odds)
-    total = odds.sum(axis=1)
+    total, if_restated = odds.sum(axis=1), np.zeros(len(lead))
+    # Where nearly all restated candidates must be true, the fit's doubts about some of them are noise.
+    true_share = odds[predicates, 0] / [part.restated_odds for part in samples.values()]
+    if_restated[predicates] = np.where(
+        true_share > _NEARLY_ALL, np.minimum(2 * true_share - 1, _MOST_IF_RESTATED), 0
+    )
     return Calibration(
-        lead, single_valued, further, weights, total / (1 + total), _trust(unseen, most_odds, used)
+        lead,
+        single_valued,
+        further,
+        weights,
+        total / (1 + total),
+        reserve,
+        if_restated,
+        _trust(unseen, most_odds, used),
     )
 
 

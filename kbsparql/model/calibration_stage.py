@@ -1,11 +1,13 @@
 """Gathering what the confidence is fitted on, and fitting it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from kbsparql.core.arrays import Array
+from kbsparql.graph.evidence import triples_of
+from kbsparql.graph.restatements import Restatements
 from kbsparql.model import calibration_fit, sampling
 from kbsparql.model.calibration import Calibration, lead_relations
 from kbsparql.model.holdout import BARE_PER_HELD_OUT, Fold
@@ -24,18 +26,30 @@ class Tried:
 
     folds: Sequence[Fold]
     sides: dict[int, Array]
+    restatements: Restatements
+    is_bare: bool
 
     def sample(self, final: Ranker, relation: int, budget: float, random: np.random.Generator) -> Sample:
         """Held-out and unstated pairs are judged by the same families on the same graph, or they
         would differ by that."""
-        drawn, predicate = [], relation // 2
+        drawn, restated, predicate = [], 0.0, relation // 2
+        links, is_twinned = final.graph.link_counts[predicate], predicate in self.restatements.predicates
         for fold in self.folds:
             ranker = Ranker(fold.graph, fold.families, final.vote)
             pairs = sampling.unstated(ranker, relation, budget / len(self.folds), random)
-            drawn.append(pairs.where(~final.graph.states(relation, pairs.sources, pairs.answers)))
+            if is_twinned:
+                ends = relation, pairs.sources, pairs.answers
+                is_restated = self.restatements.are_restated(triples_of(*ends))
+                restated += pairs.weight @ is_restated / len(self.folds)
+                pairs = pairs.where(~is_restated & ~final.graph.states(*ends)) if self.is_bare else pairs
+            drawn.append(pairs)
         held_out = sum(np.count_nonzero(fold.links[:, 1] == predicate) for fold in self.folds)
-        share = max(held_out, 0.5) / final.graph.link_counts[predicate]
-        return sampling.sample((self.sides[relation], self.sides[relation ^ 1]), drawn, share)
+        sample = sampling.sample(
+            (self.sides[relation], self.sides[relation ^ 1]), drawn, max(held_out, 0.5) / links
+        )
+        if not is_twinned:
+            return sample
+        return replace(sample, restated_odds=(restated + 1) / (self.restatements.shares[predicate] * links))
 
 
 def calibrate(

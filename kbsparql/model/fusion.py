@@ -54,5 +54,7 @@ def fuse(model: Trained, confidence: Array, extracted: Array, workers: Workers) 
     evidence = log_ratio(
         model.held_out["confidence"][~model.held_out["is_bare"]], false[false > 0], confidence
     )
+    # The swapped links include missing ones. Only this share of them are errors.
+    evidence -= np.log1p(-np.minimum(confidence, _SUREST))
     prior = special.logit(np.clip(extracted, 1 - _SUREST, _SUREST))
     return np.where(confidence > 0, special.expit(prior + evidence), 0.0)

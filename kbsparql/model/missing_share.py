@@ -32,6 +32,7 @@ _MOST_GUESSED_ODDS = 0.03
 _ANOTHER_KIND = 1 / 3  # a predicate with so much smaller odds says nothing about the others
 _WRONG_IN_A_THIN_BIN = 0.15
 _TRUE_AMONG_THE_SUREST = 0.94
+_CLOSE = 0.08
 
 
 @dataclass(frozen=True)
@@ -142,12 +143,14 @@ def _capped(own: _Bin | None, odds: float) -> float:
     return (own.unstated + 0.5) / own.stated if own and own.is_below(odds) else odds
 
 
-def _graph_odds(candidates: Sequence[Census], sources: Sequence[Census]) -> float:
+def _graph_odds(candidates: Sequence[Census], sources: Sequence[Census], certain: Sequence[_Bin]) -> float:
+    """certain: bins of restatements, whose bounds need no allowance for false candidates."""
     bins = [(part, found) for part in candidates if (found := _surest_bin([part]))]
     agreed = _agreed_odds([found for _, found in bins])
     alike = [part for part, found in bins if not found.is_below(_ANOTHER_KIND * agreed)]
     bound = min(agreed, _pooled_bound(alike), _bound_by_sources(sources, agreed))
-    return max(_TRUE_AMONG_THE_SUREST * bound, _COMPLETE_ODDS)
+    is_confirmed = any(abs(b.odds - bound) + b.error < _CLOSE * bound for b in certain)
+    return max(bound if is_confirmed else _TRUE_AMONG_THE_SUREST * bound, _COMPLETE_ODDS)
 
 
 def missing_odds(
@@ -161,7 +164,8 @@ def missing_odds(
     bins = [(_surest_bin([a]), b and _surest_bin([b])) for a, b in zip(usual, bare, strict=True)]
     # Where no half of a pair is missing, only whole facts can tell how complete the predicate is.
     whole = [part for part, (own, _) in zip(bare, bins, strict=True) if part and own and not own.has_gaps]
-    graph = given or _graph_odds([*usual, *whole], sources)
+    certain = [own for own, stripped in bins if stripped and own and own.coverage >= _BROAD_COVERAGE]
+    graph = given or _graph_odds([*usual, *whole], sources, certain)
     odds = np.zeros((len(usual), 2))
     for i, (own, stripped) in enumerate(bins):
         odds[i, 0] = given if given and not stripped else _capped(own, graph)

@@ -6,6 +6,8 @@ import numpy as np
 
 from kbsparql.core.arrays import NOBODY, Array
 from kbsparql.graph.constraints import Constraints
+from kbsparql.graph.evidence import triples_of
+from kbsparql.graph.restatements import Restatements
 from kbsparql.model.calibration import Calibration, ceiling, exclusive_ceiling
 from kbsparql.model.feedback import Feedback
 from kbsparql.model.ranker import Ranker
@@ -23,6 +25,7 @@ class Predictor:
     calibration: Calibration
     feedback: Feedback
     constraints: Constraints
+    restatements: Restatements
 
     @property
     def predicates(self) -> list[int]:
@@ -40,14 +43,20 @@ class Predictor:
         back = self.ranker.side(relation ^ 1, answers, sources)
         lead_first = (side, back) if self.calibration.lead[relation // 2] == relation else (back, side)
         predicate = relation // 2
-        chance = self.calibration.confidence(predicate, *lead_first) * self.feedback.of(
-            predicate, lead_first[0]
+        triples = triples_of(relation, sources, answers)
+        is_restated = self.calibration.heeds_restatements(predicate) and self.restatements.are_restated(
+            triples
         )
+        chance = self.calibration.confidence(predicate, *lead_first, is_restated)
+        chance = chance * self.feedback.of(predicate, lead_first[0])
         for way, own in enumerate([side, back]):
             if self.constraints.is_functional(relation ^ way):
                 chance = np.minimum(chance, exclusive_ceiling(own))
-        ends = (answers, sources) if relation & 1 else (sources, answers)
-        return np.where(self.constraints.objections(predicate, *ends), 0.0, np.maximum(chance, _LEAST))
+        return np.where(
+            self.constraints.objections(predicate, triples[:, 0], triples[:, 2]),
+            0.0,
+            np.maximum(chance, _LEAST),
+        )
 
     def confidence(self, relation: int, sources: Array, answers: Array) -> Array:
         """The probability that each edge is true, were it not stated."""

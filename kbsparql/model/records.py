@@ -20,7 +20,7 @@ HELD_OUT = np.dtype(
 """A link, asked for its object and for its subject. A rank past the shortlist is infinite."""
 
 
-def records(tried: Tried, is_bare: bool, calibrated: Calibration) -> Array:
+def records(tried: Tried, calibrated: Calibration) -> Array:
     parts, held = [np.zeros(0, HELD_OUT)], tried.sides
     for predicate in sorted({relation // 2 for relation in held if len(held[relation])}):
         both, lead = (
@@ -28,7 +28,7 @@ def records(tried: Tried, is_bare: bool, calibrated: Calibration) -> Array:
             calibrated.lead[predicate],
         )
         own = np.zeros(len(both), HELD_OUT)
-        own["predicate"], own["is_bare"], own["odds"] = predicate, is_bare, both["odds"]
+        own["predicate"], own["is_bare"], own["odds"] = predicate, tried.is_bare, both["odds"]
         own["rank"] = np.where(both["listed"], both["rank"], np.inf)
         own["confidence"] = calibrated.confidence(predicate, held[lead], held[lead ^ 1])
         for way in 0, 1:

@@ -21,5 +21,6 @@ def reading(model: Trained, snapshot: Snapshot) -> Trained:
         model.predictor,
         ranker=Ranker(snapshot.graph, families, ranker.vote),
         constraints=snapshot.constraints,
+        restatements=snapshot.restatements,
     )
     return replace(model, snapshot=snapshot, predictor=predictor)

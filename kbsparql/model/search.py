@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kbsparql.core.arrays import Array, Lists, ids
+from kbsparql.graph.evidence import triples_of
 from kbsparql.model.ballot import SHORTLIST, Queries
 from kbsparql.model.calibration import ceiling
 from kbsparql.model.predictor import Predictor
@@ -82,10 +83,7 @@ def _answer(predictor: Predictor, question: Question, least: float, top: int | N
     rest = (confidence < 0) & (bound >= least)
     confidence[rest] = predictor.confidence_given(relation, sources[rest], answers[rest], side[rest])
     keep = (confidence >= least) & (confidence > 0)  # only what is known to be false gets 0
-    ends = (answers, sources) if relation & 1 else (sources, answers)
-    return Found(
-        ids(np.column_stack([ends[0], np.full(len(sources), relation // 2), ends[1]])[keep]), confidence[keep]
-    )
+    return Found(triples_of(relation, sources, answers)[keep], confidence[keep])
 
 
 def _source_ceilings(predictor: Predictor, relation: int) -> Array:

@@ -126,13 +126,17 @@ def _model(fields: dict[str, Any], arrays: CheckedArrays) -> Trained:
         arrays.shaped("calibration.further", np.float64, graph.relation_count),
         arrays.shaped("calibration.weights", np.float64, predicates, 2, calibration.INPUTS),
         arrays.shaped("calibration.missing_share", np.float64, predicates),
+        arrays.shaped("calibration.reserve", np.float64, predicates),
+        arrays.shaped("calibration.if_restated", np.float64, predicates),
         float(arrays.shaped("calibration.trust", np.float64, 1)[0]),
     )
     held_out = np.zeros(len(arrays.ids("held_out.predicate", predicates, None)), HELD_OUT)
     for name in HELD_OUT.names or ():
         held_out[name] = arrays.shaped(f"held_out.{name}", held_out[name].dtype, *held_out[name].shape)
     feedback = _feedback(families, calibrated.lead, arrays)
-    predictor = Predictor(Ranker(graph, families, vote), calibrated, feedback, snapshot.constraints)
+    predictor = Predictor(
+        Ranker(graph, families, vote), calibrated, feedback, snapshot.constraints, snapshot.restatements
+    )
     return Trained(snapshot, predictor, held_out, options)
 
 

@@ -53,8 +53,10 @@ class Training:
         doubts = feedback.fit(
             ranker, calibrated, snapshot.false, snapshot.accepted, self._seed, self._workers
         )
-        tried = records(usual, False, calibrated), records(bare, True, calibrated)
-        return Predictor(ranker, calibrated, doubts, snapshot.constraints), np.concatenate(tried)
+        tried = records(usual, calibrated), records(bare, calibrated)
+        return Predictor(
+            ranker, calibrated, doubts, snapshot.constraints, self._restatements
+        ), np.concatenate(tried)
 
     def _fit_folds(self) -> tuple[list[Fold], list[Fold], Families]:
         """The folds, the same with their bare links, and the families of the final model."""
@@ -109,5 +111,9 @@ class Training:
         )
         own = self._workers.map(lambda r: sides(ballots[r], voted, r)[~ballots[r].listed], list(ballots))
         held = dict.fromkeys(relations, np.zeros(0, SIDE)) | dict(zip(ballots, own, strict=True))
-        usual = Tried(folds, {r: held[r][: tried[r][1]] for r in held})
-        return voted, usual, Tried(bare_folds, {r: held[r][tried[r][1] :] for r in held})
+        usual = Tried(folds, {r: held[r][: tried[r][1]] for r in held}, self._restatements, False)
+        return (
+            voted,
+            usual,
+            Tried(bare_folds, {r: held[r][tried[r][1] :] for r in held}, self._restatements, True),
+        )
