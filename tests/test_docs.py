@@ -58,4 +58,4 @@ def test_links_lead_somewhere(page):
         assert target.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
-            assert anchor in [re.sub("[:`]", "", heading.lower()).replace(" ", "-") for heading in headings]
+            assert anchor in [re.sub("[:`']", "", heading.lower()).replace(" ", "-") for heading in headings]
