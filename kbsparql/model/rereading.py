@@ -4,23 +4,53 @@ from dataclasses import replace
 
 import numpy as np
 
-from kbsparql.core.arrays import NOBODY
-from kbsparql.features.latent import Factors
+from kbsparql.core.arrays import NOBODY, Array, complete_rows
+from kbsparql.features.fold_in import folded_in
+from kbsparql.graph.counterparts import class_counterparts, counterparts
 from kbsparql.graph.snapshot import Snapshot
+from kbsparql.graph.term_index import Texts
 from kbsparql.model.ranker import Ranker
 from kbsparql.model.trained import Trained
 
 
 def reading(model: Trained, snapshot: Snapshot) -> Trained:
-    """The same weights on another graph, made by `snapshot_like`. New entities get zero factors."""
-    ranker = model.predictor.ranker
-    before = model.snapshot.entities.find_all(list(snapshot.entities.keys))
-    A = np.where((before != NOBODY)[:, None], ranker.families.factors.A[before], np.float32(0))
-    families = replace(ranker.families, factors=Factors(A, ranker.families.factors.R))
+    """The same weights on another graph, made by `snapshot_like`. New entities are folded in."""
+    old, ranker = model.snapshot, model.predictor.ranker
+    before = counterparts(old, snapshot)
+    snapshot = _with_blank_nodes_followed(old, snapshot, before)
+    # An entity that had only literals learned nothing from links, so with its first it is as good as new.
+    learned = np.where(_is_linked(snapshot) & ~_is_linked(old)[before], NOBODY, before)
+    factors = folded_in(ranker.families.factors, old.graph, snapshot.graph, learned, model.options.seed)
     predictor = replace(
         model.predictor,
-        ranker=Ranker(snapshot.graph, families, ranker.vote),
+        ranker=Ranker(snapshot.graph, replace(ranker.families, factors=factors), ranker.vote),
         constraints=snapshot.constraints,
         restatements=snapshot.restatements,
     )
     return replace(model, snapshot=snapshot, predictor=predictor)
+
+
+def _is_linked(snapshot: Snapshot) -> Array:
+    is_linked = np.zeros(len(snapshot.entities), bool)
+    is_linked[snapshot.links[:, ::2]] = True
+    return is_linked
+
+
+def _with_blank_nodes_followed(old: Snapshot, new: Snapshot, before: Array) -> Snapshot:
+    """The negatives and the type columns come from training, and name blank nodes by the labels of then."""
+
+    def now(earlier: Array) -> Array:
+        # The spare last place takes the entities that are new, and then answers for NOBODY.
+        numbers = np.full(len(old.entities) + 1, NOBODY, np.int32)
+        numbers[earlier] = np.arange(len(earlier))
+        numbers[NOBODY] = NOBODY
+        return numbers
+
+    negatives, keys = old.negatives.copy(), list(old.classes.keys)
+    negatives[:, ::2] = now(before)[negatives[:, ::2]]
+    if blank := [column for column, key in enumerate(keys) if key.startswith("_:")]:
+        entities = now(class_counterparts(old, new, before))[old.graph.classes[blank]]
+        for column, entity in zip(blank, entities.tolist(), strict=True):
+            keys[column] = "_:" if entity == NOBODY else new.entities.keys[entity]
+    # The keys keep the order of the columns. They are listed, never searched.
+    return replace(new, negatives=complete_rows(negatives), classes=replace(old.classes, keys=Texts.of(keys)))
