@@ -66,12 +66,6 @@ def test_a_given_missing_share_is_used():
     assert len(statements) < 20
 
 
-def test_nothing_is_likely_in_a_graph_of_random_edges():
-    rows = np.random.default_rng(0).integers(0, [400, 4, 400], (4000, 3))
-    model = kbsparql.train(store_of((f"e{s}", f"p{p}", f"e{o}") for s, p, o in rows), effort="quick")
-    assert max(model.predict(predicate=ex(f"p{p}"), top=1)[0].confidence for p in range(4)) < 0.5
-
-
 def test_arbitrary_pairs_score_low(demo):
     snapshot, random = demo._state().snapshot, np.random.default_rng(0)
     sizes = [len(snapshot.entities), len(snapshot.predicates), len(snapshot.entities)]

@@ -96,6 +96,13 @@ def _near(anchor: _Bin, bins: Sequence[_Bin], sigmas: float) -> list[_Bin]:
     return [b for b in bins if abs(b.odds - anchor.odds) <= sigmas * np.hypot(b.error, anchor.error)]
 
 
+def _low_one(bins: Sequence[_Bin], say: Sequence[float]) -> _Bin:
+    """Every bound is at least the truth, so take a low one; but not the lowest, which is mostly luck."""
+    order = np.argsort([b.odds for b in bins], kind="stable")
+    total = np.cumsum(np.take(say, order))
+    return bins[order[np.searchsorted(total, _ANCHOR_QUANTILE * total[-1])]]
+
+
 def _odds_of(bins: Sequence[_Bin]) -> float:
     return sum(b.unstated for b in bins) / sum(b.stated for b in bins)
 
@@ -108,10 +115,7 @@ def _agreed_odds(bins: Sequence[_Bin]) -> float:
     guess = _COMPLETE_ODDS if some_complete else _MOST_GUESSED_ODDS
     if not with_gaps:
         return guess
-    # Every bound is at least the truth, so take a low one; but not the lowest, which is mostly luck.
-    with_gaps.sort(key=lambda b: b.odds)
-    say = np.cumsum([b.held * b.coverage**2 for b in with_gaps])
-    anchor = with_gaps[np.searchsorted(say, _ANCHOR_QUANTILE * say[-1])]
+    anchor = _low_one(with_gaps, [b.held * b.coverage**2 for b in with_gaps])
     agreeing = _near(anchor, with_gaps, _SIGMAS_TO_DIFFER)
     odds = _odds_of(agreeing)
     # The exceptions of a weak rule look like gaps, so the estimate needs more than one sign.
@@ -132,11 +136,13 @@ def _pooled_bound(parts: Sequence[Census]) -> float:
 
 def _bound_by_sources(parts: Sequence[Census], odds: float) -> float:
     """Where sources have one value, only those without any can lack one, whichever value it is."""
-    bins = [b for part in parts if (b := _surest_bin([part])) and b.odds > _ANOTHER_KIND * odds]
-    anchor = min(bins, key=lambda b: b.odds + _SIGMAS_TO_CHOOSE * b.error, default=None)
-    if anchor is None or not anchor.is_below(odds, _SIGMAS_TO_CHOOSE):
+    bins = [b for part in parts if (b := _surest_bin([part])) and _ANOTHER_KIND * odds < b.odds < odds]
+    if not bins:
         return odds
-    return min(odds, _odds_of(_near(anchor, bins, _SIGMAS_TO_DIFFER)))
+    anchor = _low_one(bins, [b.stated for b in bins])
+    if not anchor.is_below(odds, _SIGMAS_TO_CHOOSE):
+        return odds
+    return _odds_of(_near(anchor, bins, _SIGMAS_TO_DIFFER))
 
 
 def _capped(own: _Bin | None, odds: float) -> float:
