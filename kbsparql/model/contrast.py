@@ -1,11 +1,12 @@
 """Telling held-out links from unstated pairs: the regression behind the confidence."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
 from scipy import optimize, sparse, special
 
-from kbsparql.core.arrays import Array
+from kbsparql.core.arrays import Array, ids, offsets_of
 from kbsparql.model.calibration import FIRST_EVIDENCE, INPUTS, inputs, log_chance
 from kbsparql.model.sample import Sample
 from kbsparql.parallel import checkpoint
@@ -14,6 +15,7 @@ _SHARED_RIDGE = 0.5
 _EVIDENCE_START = -0.5
 _LEAD_START = 1.5
 _ITERATIONS = 200
+_SETTLED = 1e-6
 _MOST_LEVERAGE = 0.8
 
 _IS_EVIDENCE = np.arange(INPUTS) >= FIRST_EVIDENCE
@@ -58,45 +60,53 @@ class Contrast:
         counts = np.array([sample.is_held_out.sum() for sample in samples])
         scale = 1 / np.sqrt(np.concatenate([[counts.sum()], counts])[:, None] / 8 + ridge + 3)
 
-        def at(i: int, z: Array) -> tuple[Array, Array, Array]:
-            """Each row's log-odds, and the slope and expected curvature of its loss by z."""
+        sizes = [len(x) for x in self._rows]
+        owned = [slice(*ends) for ends in itertools.pairwise(offsets_of(ids(sizes)))]
+        is_held_out, weight = (
+            np.concatenate([s.is_held_out for s in samples]),
+            np.concatenate([s.weight for s in samples]),
+        )
+        offset = 0.0 if most_odds is None else np.repeat(np.log(most_odds), sizes)
+
+        def at(weights: Array) -> tuple[Array, Array, Array, Array]:
+            """Each row's z and log-odds, and the slope and expected curvature of its loss by z."""
+            z = np.concatenate([x @ w for x, w in zip(self._rows, weights, strict=True)])
             log_odds, steepness = (z, 1.0) if most_odds is None else log_chance(z)
-            log_odds = log_odds if most_odds is None else log_odds + np.log(most_odds[i])
-            chance, weight = special.expit(log_odds), samples[i].weight * steepness
+            chance, scaled = special.expit(offset + log_odds), weight * steepness
             return (
-                log_odds,
-                weight * (chance - samples[i].is_held_out),
-                weight * steepness * chance * (1 - chance),
+                z,
+                offset + log_odds,
+                scaled * (chance - is_held_out),
+                scaled * steepness * chance * (1 - chance),
             )
 
         def objective(flat: Array) -> tuple[float, Array]:
             checkpoint()
             parameters = flat.reshape(ridge.shape) * scale
             weights, derivatives = _weights_of(parameters)
-            gradient = ridge * parameters
-            total = float((gradient * parameters).sum() / 2)
-            for i, (x, sample) in enumerate(zip(self._rows, samples, strict=True)):
-                log_odds, slope, _ = at(i, x @ weights[i])
-                total += loss(log_odds, sample.is_held_out, sample.weight)
-                pull = slope @ x * derivatives[i]
-                gradient[0] += pull
-                gradient[i + 1] += pull
-            return total, (gradient * scale).ravel()
+            _, log_odds, slope, _ = at(weights)
+            pulls = np.array([slope[own] @ x for own, x in zip(owned, self._rows, strict=True)]) * derivatives
+            gradient = ridge * parameters + np.vstack([pulls.sum(axis=0), pulls])
+            penalty = float((ridge * parameters**2).sum() / 2)
+            return penalty + loss(log_odds, is_held_out, weight), (gradient * scale).ravel()
 
         best = optimize.minimize(
-            objective, np.zeros(ridge.size), jac=True, method="L-BFGS-B", options={"maxiter": _ITERATIONS}
+            objective,
+            np.zeros(ridge.size),
+            jac=True,
+            method="L-BFGS-B",
+            options={"maxiter": _ITERATIONS, "ftol": _SETTLED},
         )
         weights, derivatives = _weights_of(best.x.reshape(ridge.shape) * scale)
-        scores = [x @ w for x, w in zip(self._rows, weights, strict=True)]
-        _, slopes, curvatures = zip(*(at(i, z) for i, z in enumerate(scores)), strict=True)
+        z, _, slope, curvature = at(weights)
         rows = [x * derivative for x, derivative in zip(self._rows, derivatives, strict=True)]
-        for i, covariance in enumerate(_covariances(rows, curvatures, ridge)):
+        covariances = _covariances(rows, [curvature[own] for own in owned], ridge)
+        for x, covariance, own, sample in zip(rows, covariances, owned, samples, strict=True):
             # The missing share needs fair counts. A confidence is also asked of the very pairs drawn.
-            unseen = 1.0 if most_odds is None else 1 - samples[i].group_chance
-            pull = slopes[i] * unseen, curvatures[i] * unseen
-            scores[i] += _step_back(rows[i], covariance, samples[i].group, *pull)
+            unseen = 1.0 if most_odds is None else 1 - sample.group_chance
+            z[own] += _step_back(x, covariance, sample.group, slope[own] * unseen, curvature[own] * unseen)
         weights[:, 0] -= weights @ self._centre
-        return weights, scores
+        return weights, [z[own] for own in owned]
 
 
 def _covariances(rows: Sequence[Array], curvatures: Sequence[Array], ridge: Array) -> Array:
