@@ -1,9 +1,12 @@
 """Choices and defaults that the command line and Python share. Cheap to import."""
 
 import math
+import os
+import re
 import time
 from dataclasses import dataclass
 from numbers import Integral, Real
+from typing import Any
 
 from kbsparql.errors import UsageError
 
@@ -46,6 +49,33 @@ class TrainingOptions:
         # NumPy's numbers could not be saved as JSON.
         object.__setattr__(self, "seed", int(self.seed))
         object.__setattr__(self, "missing_share", share and float(share))
+
+
+@dataclass(frozen=True)
+class GraphOptions:
+    """What the user says about the graph's vocabulary, with terms as typed. None leaves it to the graph."""
+
+    type_predicate: Any = None
+    subclass_predicate: Any = None
+    label_predicates: tuple[Any, ...] = ()
+    language: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.language is not None:
+            if not (tag := _language_tag(str(self.language))):
+                raise UsageError(f"The language must be a tag such as de or pt-BR, not {self.language!r}.")
+            object.__setattr__(self, "language", tag)
+
+
+def _language_tag(text: str) -> str | None:
+    tag = text.lower().replace("_", "-")
+    return tag if re.fullmatch(r"[a-z]{2,3}(-[a-z0-9]+)*", tag) else None
+
+
+def local_language() -> str:
+    """That of the user's locale, else English."""
+    locale = next(filter(None, map(os.environ.get, ("LC_ALL", "LC_MESSAGES", "LANG"))), "")
+    return _language_tag(re.split("[.@]", locale)[0]) or "en"
 
 
 def deadline_after(seconds: float | None) -> float | None:

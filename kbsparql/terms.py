@@ -3,7 +3,8 @@
 import hashlib
 import re
 import unicodedata
-from typing import TYPE_CHECKING, Union, cast
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar, Union, cast
 from urllib.parse import quote, unquote
 
 from pyoxigraph import BaseDirection, BlankNode, Literal, NamedNode, RdfFormat, Triple, parse
@@ -12,8 +13,14 @@ if TYPE_CHECKING:
     import rdflib
 
 Entity = NamedNode | BlankNode
+Node = NamedNode | BlankNode | Literal
 Term = NamedNode | BlankNode | Literal | Triple
 TermLike = Union[str, Term, "rdflib.term.Node"]
+
+Key = TypeVar("Key")
+
+LITERAL_START = '"'
+"""Of a literal's key."""
 
 KB = "urn:kbsparql:"
 RUN = KB + "run:"
@@ -84,13 +91,43 @@ def is_iri(text: str) -> bool:
         return False
 
 
-def key_of(entity: Entity) -> str:
-    """An entity as text. No IRI starts with `_:`."""
-    return entity.value if isinstance(entity, NamedNode) else str(entity)
+def key_of(node: Node) -> str:
+    """A node as text. No IRI starts with `_:` or a quote."""
+    return node.value if isinstance(node, NamedNode) else str(node)
 
 
-def entity_of(key: str) -> Entity:
+def literal_of(turtle: str) -> Literal:
+    """The caller knows that this is one literal. Raises SyntaxError."""
+    return cast(Literal, next(parse(f"<a:> <a:> {turtle} .", RdfFormat.TURTLE, lenient=True)).object)
+
+
+def node_of(key: str) -> Node:
+    if key.startswith(LITERAL_START):
+        return literal_of(key)
     return BlankNode(key[2:]) if key.startswith("_:") else NamedNode(key)
+
+
+def best_labels(
+    found: Iterable[tuple[Key, str, Literal]], language: str, preferred: Sequence[str] = ()
+) -> dict[Key, str]:
+    """Each subject's label: by the preferred predicates, the language, English, then the usual predicates."""
+    rank = {iri: place for place, iri in enumerate(dict.fromkeys([*preferred, *LABEL_PREDICATES]))}
+    wanted = language.partition("-")[0]
+    best: dict[Key, Any] = {}
+    for subject, predicate, literal in found:
+        if predicate in rank and literal.value.strip():
+            tag = literal.language or "en"
+            main = tag.partition("-")[0]
+            fit = (
+                main != wanted,
+                main != wanted and main != "en",
+                rank[predicate],
+                tag != language,
+                tag != main,
+            )
+            label = predicate not in preferred, *fit, tag, literal.value
+            best[subject] = min(label, best.get(subject, label))
+    return {subject: label[-1] for subject, label in best.items()}
 
 
 def iri_of_id(plain_id: str, base: str) -> str:
@@ -122,8 +159,8 @@ def tagged(value: str, language: str, direction: BaseDirection | None = None) ->
     try:
         return Literal(value, language=language, direction=direction)
     except ValueError:  # only a lenient parser makes such a literal
-        line = f"<a:> <a:> {Literal(value)}@{language}{f'--{direction}' if direction else ''} ."
-        return cast(Literal, next(parse(line, RdfFormat.N_TRIPLES, lenient=True)).object)
+        text = f"{Literal(value)}@{language}{f'--{direction}' if direction else ''}"
+        return literal_of(text)
 
 
 def from_rdflib(node: "rdflib.term.Node") -> Term:

@@ -18,7 +18,7 @@ from kbsparql.graph.snapshot import snapshot_like, snapshot_of
 from kbsparql.model.fingerprint import fingerprint
 from kbsparql.model.rereading import reading
 from kbsparql.model.trained import Trained
-from kbsparql.options import DEFAULT_MIN_CONFIDENCE, TrainingOptions
+from kbsparql.options import DEFAULT_MIN_CONFIDENCE, GraphOptions, TrainingOptions
 from kbsparql.parallel import Workers
 from kbsparql.publish import writing
 from kbsparql.publish.listing import RunSummary, StoredStatement
@@ -45,9 +45,15 @@ class Connection(Model):
     """Has every method of `Model`. Each call reads the source again if it has changed."""
 
     def __init__(
-        self, source: Source, model: Model | None, jobs: int | None, model_file: str | None = None
+        self,
+        source: Source,
+        model: Model | None,
+        jobs: int | None,
+        model_file: str | None,
+        vocabulary: GraphOptions,
     ) -> None:
         self._source, self._jobs, self._model_file = source, jobs, model_file
+        self._vocabulary = vocabulary
         self._weights = model._state() if model else None
         self._present: tuple[Hashable, Trained] | None = None
         self._engine: tuple[Hashable, pyoxigraph.Store] | None = None
@@ -58,9 +64,10 @@ class Connection(Model):
             raw = read(self._source)
             if self._weights is None:
                 log.info("No model was given, so one is trained first. `kbsparql train` saves one for reuse.")
-                self._weights = state = learn(snapshot_of(raw), None, TrainingOptions(), self._jobs)
+                snapshot = snapshot_of(raw, options=self._vocabulary)
+                self._weights = state = learn(snapshot, None, TrainingOptions(), self._jobs)
             else:
-                state = reading(self._weights, snapshot_like(raw, self._weights.snapshot))
+                state = reading(self._weights, snapshot_like(raw, self._weights.snapshot, self._vocabulary))
             self._present = version, state
         return self._present[1]
 
@@ -123,7 +130,7 @@ class Connection(Model):
             reviewed += (review[:3] for review in self._source.reviews)
             names, of_class, subjects = state.names, None, None
             if subject_class is not None:
-                of_class = names.entity_term(names.entity(subject_class))
+                of_class = names.subject_term(names.subject(subject_class))
                 subjects = instances_of(state, subject_class)
             with Workers(self._jobs) as workers:
                 found = missing_links(
@@ -197,13 +204,23 @@ def connect(
     source: Any,
     model: Model | PathLike | None = None,
     *,
+    type_predicate: TermLike | None = None,
+    subclass_predicate: TermLike | None = None,
+    label_predicates: Terms = (),
+    language: str | None = None,
     graphs: Terms = (),
     base: str | None = None,
     header: bool | None = None,
     fetch: bool = False,
     jobs: int | None = None,
 ) -> Connection:
-    """Put a model, or a model file, to work on a source. Without one, one is trained when first needed."""
+    """Put a model, or a model file, to work on a source. Without one, one is trained when first needed.
+
+    The options are those of `train`. A model keeps its own type and subclass predicates.
+    """
+    vocabulary = GraphOptions(type_predicate, subclass_predicate, tuple(listed(label_predicates)), language)
+    if model is not None and (type_predicate is not None or subclass_predicate is not None):
+        raise UsageError("A model keeps the type and subclass predicates of its training. Train it again.")
     loaded = model if model is None or isinstance(model, Model) else load(model)
     learned_base = loaded._state().snapshot.id_base if loaded else None
     model_file = None if model is None or isinstance(model, Model) else Path(model).name
@@ -212,4 +229,5 @@ def connect(
         loaded,
         jobs,
         model_file,
+        vocabulary,
     )

@@ -23,6 +23,7 @@ from kbsparql.options import (
     DEFAULT_TOP_PATHS,
     DEFAULT_TOP_RULES,
     FAMILIES,
+    GraphOptions,
     TrainingOptions,
     deadline_after,
 )
@@ -37,7 +38,7 @@ from kbsparql.tasks.info import Info, info
 from kbsparql.tasks.predict import Pattern, Prediction, predict
 from kbsparql.tasks.rules import Rule, rules
 from kbsparql.tasks.score import Fused, score, score_rows
-from kbsparql.terms import Entity, TermLike
+from kbsparql.terms import Node, TermLike
 
 PathLike = str | os.PathLike[str]
 Terms = TermLike | Iterable[TermLike]
@@ -66,7 +67,7 @@ class Model:
         """Private to the command line, which formats terms with it."""
         return self._state().names
 
-    def label(self, term: Entity) -> str:
+    def label(self, term: Node) -> str:
         """The graph's label for a term, else the last part of its IRI."""
         return self.names.label(term)
 
@@ -105,17 +106,19 @@ class Model:
         >>> bool(films.score([("ex:ford", "ex:starredIn", "ex:starWars", 0.3)])[0] > 0.3)
         True
         """
-        candidates = list(candidates_in(triples, ReadOptions(header=header, fetch=fetch)))
+        state, options = self._state(), ReadOptions(header=header, fetch=fetch)
+        candidates = list(candidates_in(triples, options, state.snapshot.valued))
         with Workers(self._jobs) as workers:
-            return score(self._state(), candidates, workers).final
+            return score(state, candidates, workers).final
 
     def score_rows(
         self, triples: Any, *, header: bool | None = None, fetch: bool = False
     ) -> list[Prediction] | list[Fused]:
         """Like `score`, with each confidence beside its triple."""
-        candidates = list(candidates_in(triples, ReadOptions(header=header, fetch=fetch)))
+        state, options = self._state(), ReadOptions(header=header, fetch=fetch)
+        candidates = list(candidates_in(triples, options, state.snapshot.valued))
         with Workers(self._jobs) as workers:
-            return score_rows(self._state(), candidates, workers)
+            return score_rows(state, candidates, workers)
 
     def explain(
         self, subject: TermLike, predicate: TermLike, object: TermLike, *, top: int = DEFAULT_TOP_PATHS
@@ -159,12 +162,14 @@ class Model:
         """
         if (valid is None) != (valid_negatives is None) or (negatives is None and valid is not None):
             raise UsageError("--valid and --valid-negatives go together, and with --negatives.")
-        read_triples = functools.partial(triples_in, options=ReadOptions(header=header, fetch=fetch))
+        state = self._state()
+        read_triples = functools.partial(
+            triples_in, options=ReadOptions(header=header, fetch=fetch), valued=state.snapshot.valued
+        )
         tested = list(read_triples(test))
         validation = None if valid is None else (list(read_triples(valid)), read_triples(valid_negatives))
         are_sources = isinstance(known, list | tuple) and all(map(is_source, known))
         true = itertools.chain.from_iterable(map(read_triples, known if are_sources else [known]))
-        state = self._state()
         with Workers(self._jobs) as workers:
             result = evaluate(state, tested, [*true, *(validation[0] if validation else ())], workers)
             if negatives is not None:
@@ -227,6 +232,10 @@ def train(
     negatives: Any = None,
     missing_share: float | None = None,
     time_limit: float | None = None,
+    type_predicate: TermLike | None = None,
+    subclass_predicate: TermLike | None = None,
+    label_predicates: Terms = (),
+    language: str | None = None,
     graphs: Terms = (),
     base: str | None = None,
     header: bool | None = None,
@@ -235,12 +244,14 @@ def train(
 ) -> Model:
     """Learn from files, an Oxigraph folder, a pyoxigraph.Store or an rdflib graph, or a list of them.
 
-    predicates: those to predict, by default all; every predicate remains evidence.
+    predicates: those to predict, by default all that state facts; every predicate remains evidence.
     exclude: predicates that are neither predicted nor evidence.
     paths: SPARQL property paths to weigh beside the mined ones, such as "ex:bornIn/ex:partOf+".
     negatives: triples that are known to be false, given as for `Model.score`.
     time_limit: wall seconds for the whole call. Efforts up to `effort` are tried while they fit.
     missing_share: the share of true links that the graph lacks, by default estimated from it.
+    type_predicate, subclass_predicate: by default those of RDF and RDFS, or of Wikidata, as the graph has it.
+    label_predicates: where to look for labels first. language: theirs, by default the locale's.
     graphs: read only these graphs. base: where plain ids and relative IRIs go.
     header: whether tables have one, by default told from its words. fetch: load JSON-LD contexts.
     jobs: threads, by default one per core. The model does not depend on it.
@@ -251,10 +262,14 @@ def train(
     given = [parse(text) for text in listed(paths)]
     if given and "paths" not in options.families:
         raise UsageError("--path needs the paths family. Add `paths` to --families.")
-    false = [] if negatives is None else list(triples_in(negatives, ReadOptions(header=header, fetch=fetch)))
-    snapshot = snapshot_of(
-        read(Source(source, listed(graphs), base, header=header, fetch=fetch)), listed(exclude), given
+    vocabulary = GraphOptions(type_predicate, subclass_predicate, tuple(listed(label_predicates)), language)
+    raw = read(Source(source, listed(graphs), base, header=header, fetch=fetch))
+    snapshot, files = (
+        snapshot_of(raw, listed(exclude), given, vocabulary),
+        ReadOptions(header=header, fetch=fetch),
     )
+    del raw  # it holds every literal
+    false = [] if negatives is None else list(triples_in(negatives, files, snapshot.valued))
     return Model(learn(snapshot.denying(false), predicates, options, jobs, deadline), jobs)
 
 

@@ -30,6 +30,28 @@ source_option = click.option(
 )
 
 
+def graph_options(command: Command) -> Command:
+    types = click.option(
+        "--type-predicate", metavar="P", help="What gives an entity's class. Default: rdf:type or wdt:P31."
+    )
+    subclasses = click.option(
+        "--subclass-predicate",
+        metavar="P",
+        help="What gives a superclass. Default: rdfs:subClassOf or wdt:P279.",
+    )
+    labels = click.option(
+        "--label-predicate",
+        "label_predicates",
+        metavar="P",
+        multiple=True,
+        help="Look here for labels first.",
+    )
+    language = click.option(
+        "--language", metavar="TAG", help="Of labels. Default: the locale's, else English."
+    )
+    return types(subclasses(labels(language(command))))
+
+
 def file_options(command: Command) -> Command:
     header = click.option(
         "--header/--no-header",

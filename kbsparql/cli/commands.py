@@ -15,6 +15,7 @@ from kbsparql.cli.arguments import (
     TEXT_FILE,
     file_options,
     format_option,
+    graph_options,
     jobs_option,
     model_argument,
     model_option,
@@ -64,7 +65,7 @@ def cli() -> None:
     """Find the links that an RDF graph is missing.
 
     A SOURCE is an RDF file, a TSV or CSV file of three columns, or an Oxigraph store folder.
-    A term is a full IRI, a prefixed name, a plain id or a unique label.
+    A term is a full IRI, a prefixed name, a plain id, a unique label, or a literal as in Turtle.
     """
 
 
@@ -86,6 +87,7 @@ def cli() -> None:
 @seed_option
 @click.option("--negatives", metavar="FILE", help="Triples that are known to be false.")
 @missing_share_option
+@graph_options
 @reading_options
 @jobs_option
 def train(sources: tuple[str, ...], output: str, predicates: tuple[str, ...], **settings: Any) -> None:
@@ -227,6 +229,7 @@ def evaluate(model: str, test_file: str, format: str, jobs: int | None, **files:
 @effort_option
 @seed_option
 @missing_share_option
+@graph_options
 @reading_options
 @format_option
 @jobs_option
@@ -252,7 +255,7 @@ def query(
         raise click.UsageError("Give either --query or --query-file.")
     connection = kbsparql.connect(sources, model, **rest)
     result = connection.query(_read(query_file) if query_file else text or "")
-    reports.query_result(Printer(connection.query_names, format), result)
+    reports.query_result(Printer(connection.query_names, format, bare_values=True), result)
 
 
 for command in run_commands.COMMANDS:

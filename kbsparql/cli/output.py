@@ -67,17 +67,20 @@ def _value(literal: Literal) -> int | float | str:
 
 
 class Printer:
-    """A table shows labels and prefixed names. JSON and CSV keep full IRIs and all digits."""
+    """A table shows labels and prefixed names. JSON and CSV keep full IRIs and all digits.
 
-    def __init__(self, names: "Names", format: str) -> None:
-        self._names, self.format = names, format
+    bare_values: they hold a literal as its value, and not as Turtle writes it.
+    """
+
+    def __init__(self, names: "Names", format: str, bare_values: bool = False) -> None:
+        self._names, self.format, self._bare_values = names, format, bare_values
         self._prefixes_used: set[str] = set()
 
     def exact(self, value: Any) -> Any:
         if isinstance(value, NamedNode | BlankNode):
             return self._names.exact(value)
         if isinstance(value, Literal):
-            return _value(value)
+            return _value(value) if self._bare_values else str(value)
         if isinstance(value, Triple):
             value = {"subject": value.subject, "predicate": value.predicate, "object": value.object}
         if hasattr(value, "_asdict"):
@@ -92,8 +95,8 @@ class Printer:
         return short
 
     def readable(self, value: Any) -> str:
-        if isinstance(value, NamedNode | BlankNode):
-            label = self._names.label(value)
+        if isinstance(value, NamedNode | BlankNode | Literal):
+            label = value.value if isinstance(value, Literal) else self._names.shown(value)
             value = label if len(label) <= _WIDEST_LABEL else label[: _WIDEST_LABEL - 1] + "…"
         if isinstance(value, Triple):
             return " — ".join(map(self.readable, value))

@@ -19,7 +19,7 @@ class StoredNames:
     def __init__(self, labels: Mapping[NamedNode, str]) -> None:
         self._labels = labels
 
-    def label(self, term: NamedNode) -> str:
+    def shown(self, term: NamedNode) -> str:
         return self._labels.get(term) or self._last_part(term.value)
 
     def exact(self, term: NamedNode) -> str:

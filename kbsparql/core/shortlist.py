@@ -56,6 +56,7 @@ def shortlist(
     barred: Lists,
     hidden: Array,
     hidden_prior: Array,
+    suggested: Lists,
     targets: Lists,
     size: int,
 ) -> tuple[Lists, Array, Array, Array]:
@@ -65,6 +66,7 @@ def shortlist(
     negative, has the prior hidden_prior[i]. pool_latent (queries, pool) holds the latent scores of
     the pool, or has no columns. Candidates are the pool, the touched entities and the source, less
     barred[i]; ties go in that order. The others enter the normaliser as one lump.
+    suggested[i], which are few and not barred, are candidates too and always get a place.
 
     Returns lists of the shortlisted entities followed by targets[i]; each row's place in `touched`,
     or -1; whether it is shortlisted; and per query the log normalisers of the two softmaxes.
@@ -82,7 +84,7 @@ def shortlist(
     pool_prior = np.empty(pooled, np.float32)
     for i in range(pooled):
         members[i], pool_prior[i] = pool.entities[i], prior[pool.entities[i]]
-    outside = 1.0 - np.exp(log_sum(pool_prior))
+    outside, least_pooled = 1.0 - np.exp(log_sum(pool_prior)), pool_prior.min()
     rows = 0
     for query in range(queries):
         for i in range(pooled):
@@ -99,6 +101,15 @@ def shortlist(
             graph[np.uint32(slot[entity])] += path_scores[at] if at < last else self_score
             if at < last:
                 touched_at[entity] = at
+        for at in range(suggested.offsets[query], suggested.offsets[query + 1]):
+            entity = np.uint32(suggested.entities[at])
+            if slot[entity] < 0:
+                slot[entity], members[count], graph[count] = count, entity, prior[entity]
+                count += 1
+        # The pool was chosen with the hidden edge in the graph, which can make its answer implausible.
+        if hidden[query] >= 0 and slot[hidden[query]] < 0 and hidden_prior[query] > least_pooled:
+            slot[hidden[query]], members[count], graph[count] = count, hidden[query], prior[hidden[query]]
+            count += 1
         lump = outside
         for i in range(pooled, count):
             lump -= np.exp(prior[members[i]])
@@ -123,6 +134,8 @@ def shortlist(
             keys[i] -= np.float32(graph_total)
         for i in range(pooled):
             keys[i] = max(keys[i], latent[i] - np.float32(latent_total))
+        for at in range(suggested.offsets[query], suggested.offsets[query + 1]):
+            keys[slot[suggested.entities[at]]] = 0.5
         low, high = _bars(keys, size)
         ties = size - _count_above(keys, high)
         for i in range(count):

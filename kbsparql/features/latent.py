@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from kbsparql.core import rescal
 from kbsparql.core.arrays import Array, ids
@@ -27,6 +28,7 @@ _WARM_UP = 0.2  # under the whole penalty from the start, factors can collapse t
 _COOL_DOWN = 0.6
 _BATCHES_PER_EPOCH_TO_SETTLE = 500
 _MOST_EXTRA_EPOCHS = 8
+_MARKS_PER_LINK = 0.5  # in an epoch, at most
 
 
 class _Batch(NamedTuple):
@@ -68,13 +70,18 @@ class Factors:
 class Trainer:
     """Holds factors between calls to `run`, so that training can branch, or go on with more edges."""
 
-    def __init__(self, graph: Evidence, effort: Effort, seed: int, penalty: float = PENALTY) -> None:
+    def __init__(
+        self, graph: Evidence, effort: Effort, seed: int, penalty: float = PENALTY, with_classes: bool = False
+    ) -> None:
         rank = min(effort.rank, 16 * math.ceil(graph.entity_count / 32))
         random = random_stream(seed, "factors")
-        self._A = _INIT * random.standard_normal((graph.entity_count, rank), np.float32)
-        self._R = random.standard_normal((graph.relation_count, rank, rank), np.float32) * np.float32(
-            0.3 / math.sqrt(rank)
-        )
+        # The coupled factorisation: tokens and classes get rows after the entities, and a relation.
+        kinds = [graph.profiles.tokens.held] + [graph.profiles.types] * with_classes
+        self._marks = held = sparse.hstack(kinds, format="csr")
+        self._entities, self._relations = graph.entity_count, graph.relation_count
+        cores = self._relations + (2 if held.shape[1] else 0)
+        self._A = _INIT * random.standard_normal((sum(held.shape), rank), np.float32)
+        self._R = random.standard_normal((cores, rank, rank), np.float32) * np.float32(0.3 / math.sqrt(rank))
         # Near the identity, linked entities start out alike, which suits relations with few edges.
         self._R += np.eye(rank, dtype=np.float32)
         self._A_history = np.full_like(self._A, _FIRST_SQUARES)
@@ -83,25 +90,39 @@ class Trainer:
         self._effort, self._random, self.penalty = effort, random, penalty
 
     def factors(self) -> Factors:
-        return Factors(self._A.copy(), self._R.copy())
+        return Factors(self._A[: self._entities].copy(), self._R[: self._relations].copy())
 
     def run(self, graph: Evidence, workers: Workers, start: float = 0.0, end: float = 1.0) -> None:
         """Do the part of the schedule from `start` to `end`, where the whole is 0 to 1."""
         edges = [graph.edges(relation) for relation in range(graph.relation_count)]
-        sorted_answers = [np.sort(answers) for _, answers in edges]
-        sizes = [len(answers) for answers in sorted_answers]
+        sizes = [len(answers) for _, answers in edges]
         per_epoch = sum(math.ceil(size / _BATCH) for size in sizes)
+        spans = [(0, self._entities)] * len(edges)
         # A small graph has few batches in an epoch, and needs more epochs to settle.
         epochs = self._effort.epochs * np.clip(
             _BATCHES_PER_EPOCH_TO_SETTLE / per_epoch, 1, _MOST_EXTRA_EPOCHS
         )
+        if self._marks.nnz:
+            holders, marks = self._marks.nonzero()
+            edges += [
+                (ids(holders), ids(marks + self._entities)),
+                (ids(marks + self._entities), ids(holders)),
+            ]
+            spans += [(self._entities, len(self._A)), (0, self._entities)]
+            sizes += [min(len(marks), math.ceil(_MARKS_PER_LINK * sum(sizes) / 2))] * 2
+            per_epoch += 2 * math.ceil(sizes[-1] / _BATCH)
+        sorted_answers = [np.sort(answers) - span[0] for (_, answers), span in zip(edges, spans, strict=True)]
         times = np.linspace(start, end, math.ceil((end - start) * epochs * per_epoch), endpoint=False)
 
         def batches() -> Iterator[_Batch]:
-            for now, (relation, chosen) in zip(times, self._draws(sizes), strict=False):
+            for now, (relation, chosen) in zip(
+                times, self._draws(list(map(len, sorted_answers)), sizes), strict=False
+            ):
                 sources, answers = (side[chosen] for side in edges[relation])
                 luck = self._random.random(self._effort.rivals)
-                rivals, bias = _rivals(graph.entity_count, sorted_answers[relation], luck)
+                first, last = spans[relation]
+                rivals, bias = _rivals(last - first, sorted_answers[relation], luck)
+                rivals += first
                 entities = np.concatenate([sources, answers, rivals])
                 # Copies, so that a gradient does not depend on when its thread gets to it.
                 factors = self._A.take(entities, axis=0), self._R[relation].copy()
@@ -113,14 +134,14 @@ class Trainer:
         for batch, gradients in progress("Latent factors", len(times), found):
             self._step(batch, *gradients)
 
-    def _draws(self, sizes: list[int]) -> Iterator[tuple[int, Array]]:
-        """A relation and some of its edges, epoch after epoch."""
+    def _draws(self, counts: list[int], sizes: list[int]) -> Iterator[tuple[int, Array]]:
+        """A relation and some of its edges, epoch after epoch. An epoch has `sizes` of its `counts`."""
         while True:
             epoch = [
                 (relation, chosen)
-                for relation, size in enumerate(sizes)
+                for relation, (count, size) in enumerate(zip(counts, sizes, strict=True))
                 if size
-                for chosen in np.array_split(self._random.permutation(size), math.ceil(size / _BATCH))
+                for chosen in np.array_split(self._random.permutation(count)[:size], math.ceil(size / _BATCH))
             ]
             yield from (epoch[at] for at in self._random.permutation(len(epoch)))
 

@@ -50,17 +50,20 @@ class _Judge:
 class FactorFitter:
     """Fits factors to one graph after another, with the penalty and rank that the first one chose."""
 
-    def __init__(self, effort: Effort, seed: int, workers: Workers, is_used: bool) -> None:
+    def __init__(
+        self, effort: Effort, seed: int, workers: Workers, is_used: bool, with_classes: bool = False
+    ) -> None:
         self._effort, self._seed, self._workers, self._is_used = effort, seed, workers, is_used
         self._last: Trainer | None = None
-        self._rank = effort.rank
+        self._rank, self._with_classes = effort.rank, with_classes
 
     def fit(self, graph: Evidence, held_out: Array | None = None) -> Factors:
         """held_out: links that the graph lacks."""
         if not self._is_used:
             return Factors.none(graph)
         is_first = self._last is None
-        trainer = Trainer(graph, self._effort, self._seed, self._last.penalty if self._last else PENALTY)
+        penalty = self._last.penalty if self._last else PENALTY
+        trainer = Trainer(graph, self._effort, self._seed, penalty, self._with_classes)
         if is_first and held_out is not None:
             judge = _Judge(graph, held_out, self._seed, self._workers)
             trainer = self._with_best_penalty(trainer, graph, judge)

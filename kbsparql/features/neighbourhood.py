@@ -13,7 +13,7 @@ from kbsparql.graph.profiles import Block, Profiles
 
 _RIVALS = 24
 _PENALTY = vcrf.Penalty(voted=0.015, uniform=0.015)
-_RATE = [0.15, 0.04, 0.08, 0.02, 0.04, 0.5]
+_RATE = [0.15, 0.04, 0.08, 0.02, 0.04, 0.5, 0.04]
 _EPOCHS = 2
 _BARE_STRIDE = 5
 

@@ -49,10 +49,11 @@ class Axioms:
     rows: Array
 
     @staticmethod
-    def of(raw: RawGraph) -> "Axioms":
-        typed = raw.rows_of(TYPE)
+    def of(raw: RawGraph, subclass_predicate: str = SUBCLASS) -> "Axioms":
+        typed, below = raw.rows_of(TYPE), raw.rows_of(subclass_predicate)
+        below[:, 1] = raw.number(SUBCLASS)
         traits = typed[np.isin(typed[:, 2], list(map(raw.number, TRAITS)))]
-        rows = np.concatenate([*map(raw.rows_of, _KEPT), traits, _disjoint_groups(raw)])
+        rows = np.concatenate([*map(raw.rows_of, _KEPT), below, traits, _disjoint_groups(raw)])
         used, places = np.unique(rows, return_inverse=True)
         keys = [raw.keys[number] for number in used.tolist()]
         terms = TermIndex.of(keys)

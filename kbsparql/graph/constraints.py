@@ -8,6 +8,7 @@ from scipy import sparse
 from kbsparql.core.arrays import NOBODY, Array
 from kbsparql.graph import axioms
 from kbsparql.graph.axioms import Axioms
+from kbsparql.graph.eligible import Eligible
 from kbsparql.graph.hierarchy import incidence
 from kbsparql.graph.links import LinkGraph
 from kbsparql.graph.term_index import TermIndex
@@ -18,6 +19,7 @@ REASONS = (
     "it would be a second value of a functional or inverse functional property",
     "the property is irreflexive or asymmetric",
     "it would put an entity in two disjoint classes",
+    "its subject or object cannot stand there, such as a list's cell, a literal or one of OWL's own terms",
 )
 
 
@@ -34,6 +36,7 @@ class Constraints:
         self, graph: LinkGraph, denied: Array, declared: Axioms, entities: TermIndex, predicates: TermIndex
     ) -> None:
         self._graph, self._declared, self._entities = graph, declared, entities
+        self.eligible = Eligible(graph, entities, predicates)
         self._denied = graph.with_links(denied) if len(denied) else None
         own = 2 * declared.terms.find_all(list(predicates.keys))
         relations = np.column_stack([own, own + 1]).ravel()
@@ -69,6 +72,7 @@ class Constraints:
                 found[
                     self._graph.answer_counts(rival, sources) > self._graph.states(rival, sources, answers)
                 ] = 2
+        found[~self.eligible.allows(predicate, subjects, objects)] = 5
         if self._denied:
             found[self._denied.states(relation, subjects, objects)] = 1
         return found

@@ -27,6 +27,10 @@ class Evidence(Protocol):
     @property
     def relation_count(self) -> int: ...
 
+    @property
+    def has_marks(self) -> bool:
+        """Whether the profiles have any column for a class or for a token of literals."""
+
     def edges(self, relation: int) -> tuple[Array, Array]:
         """The sources and answers of a relation's edges."""
 

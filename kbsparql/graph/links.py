@@ -24,7 +24,8 @@ from kbsparql.core.arrays import (
 from kbsparql.graph.evidence import Path
 from kbsparql.graph.given_paths import GivenPaths
 from kbsparql.graph.hierarchy import incidence, type_closure
-from kbsparql.graph.profiles import Profiles
+from kbsparql.graph.profiles import Profiles, column_blocks
+from kbsparql.graph.tokens import Tokens
 from kbsparql.parallel import blocks, checkpoint
 from kbsparql.store.property_path import PropertyPath
 
@@ -60,11 +61,21 @@ class LinkGraph:
     classes: Array
     type_predicate: int
     subclass_predicate: int
+    tokens: Tokens
     property_paths: tuple[PropertyPath, ...] = ()
 
     @property
     def relation_count(self) -> int:
         return 2 * self.predicate_count
+
+    @property
+    def profile_width(self) -> int:
+        counted = self.relation_count + self.attribute_count
+        return len(column_blocks(len(self.classes), counted, len(self.tokens.common)))
+
+    @property
+    def has_marks(self) -> bool:
+        return bool(len(self.classes) or self.tokens.held.shape[1])
 
     def without(self, rows: Array) -> "LinkGraph":
         return replace(self, links=np.delete(self.links, rows, axis=0))
@@ -199,4 +210,4 @@ class LinkGraph:
         typing = frozenset(
             2 * p + way for p in (self.type_predicate, self.subclass_predicate) for way in (0, 1)
         )
-        return Profiles(types, counts, links, typing)
+        return Profiles(types, counts, links, typing, self.tokens)

@@ -4,8 +4,9 @@ import difflib
 import functools
 import heapq
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from typing import cast
 from urllib.parse import unquote
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple
@@ -15,6 +16,7 @@ from kbsparql.core.arrays import NOBODY, Array, ids
 from kbsparql.errors import UnknownTermError, UsageError
 from kbsparql.graph.evidence import Path
 from kbsparql.graph.term_index import TermIndex
+from kbsparql.store import literals
 from kbsparql.store.property_path import PropertyPath, sparql
 from kbsparql.terms import TermLike
 
@@ -64,6 +66,13 @@ class Names:
         kinds = "entity", "predicate", "entity"
         return ids([list(map(self.find, triple, kinds)) for triple in triples]).reshape(-1, 3)
 
+    def subject(self, given: TermLike) -> int:
+        """The number of an entity that is no literal. Raises UnknownTermError."""
+        number = self.entity(given)
+        if (key := self._indexes["entity"].keys[number]).startswith(terms.LITERAL_START):
+            raise UnknownTermError(f"{key} is a literal, so it cannot be a subject.")
+        return number
+
     def has_entity(self, given: TermLike) -> bool:
         return self.find(given, "entity") != NOBODY
 
@@ -72,7 +81,8 @@ class Names:
         number = self.find(given, "predicate")
         if number == NOBODY and self.find(given, "attribute") != NOBODY:
             raise UnknownTermError(
-                f"{given} has only literal values. kbsparql predicts links between entities."
+                f"{given} has only literal values, and they are not a few repeated ones. It is evidence, "
+                "but cannot be predicted."
             )
         if number == NOBODY:
             raise self._unknown(given, "predicate")
@@ -95,15 +105,17 @@ class Names:
                 given = terms.from_rdflib(given)  # type: ignore[arg-type]
             except ValueError:
                 return NOBODY
+        if isinstance(given, Literal):
+            given = literals.canonical([given])[0]
         if not isinstance(given, str):
-            return index.find(terms.key_of(given)) if isinstance(given, NamedNode | BlankNode) else NOBODY
+            return NOBODY if isinstance(given, Triple) else index.find(terms.key_of(given))
         for key in self._readings(given):
             if (number := index.find(key)) != NOBODY:
                 return number
         matches = self._by_label(kind).get(given, [])
         if len(matches) > 1:
-            shown = ", ".join(f"<{index.keys[number]}>" for number in matches[:5])
-            raise UnknownTermError(f"{len(matches)} terms are called {given!r}. Use the IRI of one: {shown}.")
+            shown = ", ".join(str(terms.node_of(index.keys[number])) for number in matches[:5])
+            raise UnknownTermError(f"{len(matches)} terms are called {given!r}. Name one in full: {shown}.")
         return matches[0] if matches else NOBODY
 
     def _readings(self, text: str) -> Iterator[str]:
@@ -116,6 +128,8 @@ class Names:
             yield self.prefixes[prefix] + re.sub(r"\\(.)", r"\1", local)
         if text == "a":
             yield terms.TYPE
+        if (literal := literals.typed(text, self.prefixes)) is not None:
+            yield terms.key_of(literals.canonical([literal])[0])
 
     def _index_labels(self, kind: str) -> dict[str, list[int]]:
         """Terms by label. The last part of an IRI serves where no term has that label."""
@@ -129,7 +143,9 @@ class Names:
 
     def _unknown(self, given: TermLike, kind: str) -> UnknownTermError:
         if isinstance(given, Literal) or str(given).startswith('"'):
-            return UnknownTermError(f"{given} is a literal. kbsparql predicts links between entities.")
+            return UnknownTermError(
+                f"{given} is a literal, and no value of a predicate that can be predicted."
+            )
         if isinstance(given, BlankNode):
             return UnknownTermError("A blank node means nothing outside its own graph. Give it an IRI.")
         message = f"The graph has no {kind} {given}."
@@ -148,20 +164,29 @@ class Names:
     def _last_part(self, key: str) -> str:
         if key.startswith("_:"):
             return key
+        if key.startswith(terms.LITERAL_START):
+            return terms.literal_of(key).value
         return terms.id_of_iri(key, self._id_base) or unquote(terms.split_iri(key)[1]) or key
 
-    def entity_term(self, number: int) -> terms.Entity:
-        return terms.entity_of(self._indexes["entity"].keys[number])
+    def entity_term(self, number: int) -> terms.Node:
+        return terms.node_of(self._indexes["entity"].keys[number])
+
+    def subject_term(self, number: int) -> terms.Entity:
+        return cast(terms.Entity, self.entity_term(number))
 
     def predicate_term(self, number: int) -> NamedNode:
         return NamedNode(self._indexes["predicate"].keys[number])
 
     def triple_terms(
         self, subject: int, predicate: int, object: int
-    ) -> tuple[terms.Entity, NamedNode, terms.Entity]:
-        return self.entity_term(subject), self.predicate_term(predicate), self.entity_term(object)
+    ) -> tuple[terms.Entity, NamedNode, terms.Node]:
+        return (
+            self.subject_term(subject),
+            self.predicate_term(predicate),
+            self.entity_term(object),
+        )
 
-    def label(self, term: terms.Entity) -> str:
+    def label(self, term: terms.Node) -> str:
         """For people: the graph's label, else the IRI's last part."""
         key = terms.key_of(term)
         for kind, index in self._indexes.items():
@@ -169,13 +194,25 @@ class Names:
                 return index.labels[number]
         return self._last_part(key)
 
-    def exact(self, term: terms.Entity) -> str:
+    def shown(self, term: terms.Entity) -> str:
+        """The label, with the IRI's last part if other entities have that label too."""
+        label, last_part = self.label(term), self._last_part(terms.key_of(term))
+        is_unclear = label in self._shared_labels and label != last_part and isinstance(term, NamedNode)
+        return f"{label} ({last_part})" if is_unclear else label
+
+    @functools.cached_property
+    def _shared_labels(self) -> set[str]:
+        return {label for label, count in Counter(self._indexes["entity"].labels).items() if count > 1}
+
+    def exact(self, term: terms.Node) -> str:
         """For programs: the full IRI, or a plain id as it was typed."""
         key = terms.key_of(term)
         return terms.id_of_iri(key, self._id_base) or key
 
     def typeable(self, key: str) -> str:
         """A short form that names this very term."""
+        if key.startswith(terms.LITERAL_START):
+            return key
         return terms.id_of_iri(key, self._id_base) or self._prefixed(key)
 
     def _split(self, iri: str) -> tuple[str, str]:

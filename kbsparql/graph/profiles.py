@@ -1,4 +1,4 @@
-"""What surrounds each entity: the types and relations within one step."""
+"""What surrounds each entity: the types and relations within one step, and its literals' tokens."""
 
 from enum import IntEnum
 
@@ -7,6 +7,7 @@ from scipy import sparse
 
 from kbsparql.core import linear, pairs
 from kbsparql.core.arrays import Array, Lists, ids
+from kbsparql.graph.tokens import Tokens
 
 _WIDEST_COMMON_NEIGHBOUR = 200
 _FEW_EDGES = 2
@@ -21,15 +22,16 @@ class Block(IntEnum):
     NEAR_RELATIONS = 3
     COUNTS = 4
     DEGREE = 5
+    TOKENS = 6
 
 
 def _present(counts: sparse.csr_array) -> sparse.csr_array:
     return (counts > 0).astype(np.float32)
 
 
-def column_blocks(classes: int, relations: int) -> Array:
+def column_blocks(classes: int, relations: int, tokens: int) -> Array:
     """The Block of each profile column."""
-    return np.repeat(list(Block), [classes, classes, relations, relations, relations, 1])
+    return np.repeat(list(Block), [classes, classes, relations, relations, relations, 1, tokens])
 
 
 class Profiles:
@@ -46,20 +48,24 @@ class Profiles:
         counts: sparse.csr_array,
         links: sparse.csr_array,
         typing_relations: frozenset[int],
+        tokens: Tokens,
     ) -> None:
         neighbours = (links + links.T).tocsr()
         neighbours.sort_indices()
         outgoing = (neighbours + links).sorted_indices().data - neighbours.data
         self._links_by_way = outgoing, neighbours.data - outgoing
-        self._types, self._counts, self._neighbours = types, counts, neighbours
+        self.types, self._counts, self._neighbours = types.sorted_indices(), counts, neighbours
+        self.tokens, self._common_tokens = tokens, tokens.held[:, tokens.common]
         self._neighbour_lists = Lists(neighbours.indptr.astype(np.int64), ids(neighbours.indices))
         self.typing_relations = typing_relations
         self.degree = counts.sum(axis=1).astype(np.float64)
         adjacent = _present(neighbours)
         self._near_types = adjacent @ types
         self._near_relations = adjacent @ _present(counts)
-        self.blocks = column_blocks(types.shape[1], counts.shape[1])
-        self.matrix = self._assemble(types, self._near_types, counts, self._near_relations)
+        self.blocks = column_blocks(types.shape[1], counts.shape[1], len(tokens.common))
+        self.matrix = self._assemble(
+            types, self._near_types, counts, self._near_relations, self._common_tokens
+        )
         self._by_column = self.matrix.tocsc()
 
     def weighed(self, weights: Array) -> Array:
@@ -101,10 +107,11 @@ class Profiles:
         only_edge = source_counts[:, [relation]].toarray().ravel() == 1
         lost = parted @ _present(source_counts) + at(relation, (shared > 1) & only_edge)
         return self._assemble(
-            self._types[answers],
-            self._near_types[answers] - parted @ self._types[sources],
+            self.types[answers],
+            self._near_types[answers] - parted @ self.types[sources],
             counts,
             self._near_relations[answers] - lost,
+            self._common_tokens[answers],
         )
 
     @staticmethod
@@ -113,6 +120,7 @@ class Profiles:
         near_types: sparse.csr_array,
         counts: sparse.csr_array,
         near_relations: sparse.csr_array,
+        tokens: sparse.csr_array,
     ) -> sparse.csr_array:
         degree = sparse.csr_array(np.log1p(counts.sum(axis=1))[:, None])
         parts = [
@@ -122,6 +130,7 @@ class Profiles:
             _present(near_relations),
             counts.log1p(),
             degree,
+            tokens,
         ]
         rows = sparse.hstack(parts, format="csr", dtype=np.float32)
         rows.sort_indices()

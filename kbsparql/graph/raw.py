@@ -5,26 +5,29 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
-from pyoxigraph import BlankNode, Literal, NamedNode
+from pyoxigraph import Literal, NamedNode, Triple
 
 from kbsparql import terms
 from kbsparql.core.arrays import NOBODY, Array, ids
 from kbsparql.errors import TooLittleDataError
 from kbsparql.graph.term_index import TermIndex
 from kbsparql.parallel import progress
+from kbsparql.store.literals import canonical
 from kbsparql.store.source import Source
 
-_LABEL_RANK = {NamedNode(iri): rank for rank, iri in enumerate(terms.LABEL_PREDICATES)}
 _DENIAL = tuple(terms.OWL + name for name in ("sourceIndividual", "assertionProperty", "targetIndividual"))
 
 
 @dataclass(frozen=True)
 class RawGraph:
-    """rows: int32 (n, 3) places in `keys`. A value that is no entity is NOBODY.
+    """rows: int32 (n, 3) places in `keys`. An object that is a triple term is NOBODY.
 
     accepted and denied: the triples that users have judged true and false, likewise.
+    literals: by their place in `keys`. labels: by key, once `Conventions` has chosen them.
     """
 
     rows: Array
@@ -32,6 +35,7 @@ class RawGraph:
     denied: Array
     keys: list[str]
     numbers: dict[str, int]
+    literals: dict[int, Literal]
     labels: dict[str, str]
     name: str
     prefixes: dict[str, str]
@@ -40,10 +44,17 @@ class RawGraph:
     def number(self, key: str) -> int:
         return self.numbers.get(key, NOBODY)
 
+    @cached_property
+    def is_literal(self) -> Array:
+        """By place, with one more at the end for NOBODY."""
+        mask = np.zeros(len(self.keys) + 1, bool)
+        mask[list(self.literals)] = True
+        return mask
+
     def rows_of(self, predicate: str) -> Array:
         """Those that link two entities."""
         rows = self.rows[self.rows[:, 1] == self.number(predicate)]
-        return rows[rows[:, 2] != NOBODY]
+        return rows[(rows[:, 2] != NOBODY) & ~self.is_literal[rows[:, 2]]]
 
     def instances_of(self, iri: str) -> Array:
         typed = self.rows_of(terms.TYPE)
@@ -57,20 +68,16 @@ class RawGraph:
 
 
 def read(source: Source) -> RawGraph:
-    number: dict[terms.Entity, int] = defaultdict(itertools.count().__next__)
-    number[NamedNode(terms.OWL + "members")]  # `Axioms` writes every list of disjoint classes with it
+    number: dict[terms.Node, int] = defaultdict(itertools.count().__next__)
+    for iri in terms.OWL + "members", terms.SUBCLASS:  # `Axioms` writes other predicates as these
+        number[NamedNode(iri)]
     rows = array("i")
-    labels: dict[int, tuple[int, int, str]] = {}
     for quad in progress("Reading", items=source.facts()):
-        subject, predicate, value = number[quad.subject], quad.predicate, quad.object
-        if type(value) is NamedNode or type(value) is BlankNode:
-            rows.extend((subject, number[predicate], number[value]))
-            continue
-        rows.extend((subject, number[predicate], NOBODY))
-        if predicate in _LABEL_RANK and type(value) is Literal and value.value.strip():
-            language = (value.language or "en").partition("-")[0]
-            label = (language != "en", _LABEL_RANK[predicate], value.value)
-            labels[subject] = min(label, labels.get(subject, label))
+        subject: Any = quad.subject
+        value = quad.object
+        rows.extend(
+            (number[subject], number[quad.predicate], NOBODY if type(value) is Triple else number[value])
+        )
     if not rows:
         raise TooLittleDataError(f"The graph is empty: there are no facts in {source.name}.")
     source.check_terms(number)
@@ -78,24 +85,24 @@ def read(source: Source) -> RawGraph:
         ids([number[term] for review in source.reviews if review.accepted == kind for term in review[:3]])
         for kind in (True, False)
     )
-    keys = [terms.key_of(term) for term in number]
-    raw = RawGraph(
-        np.frombuffer(rows, np.int32).reshape(-1, 3),
-        accepted.reshape(-1, 3),
-        rejected.reshape(-1, 3),
-        keys,
-        {key: place for place, key in enumerate(keys)},
-        {keys[term]: label[2] for term, label in labels.items()},
-        source.name,
-        source.prefixes,
-        source.id_base,
-    )
-    return _with_denials(raw)
+    nodes = list(number)
+    places = [place for place, node in enumerate(nodes) if type(node) is Literal]
+    literals = dict(zip(places, canonical([cast(Literal, nodes[place]) for place in places]), strict=True))
+    keys = [terms.key_of(literals.get(place, node)) for place, node in enumerate(nodes)]
+    numbers = {key: place for place, key in enumerate(keys)}
+    triples = [np.frombuffer(rows, np.int32).reshape(-1, 3), accepted.reshape(-1, 3), rejected.reshape(-1, 3)]
+    if len(numbers) < len(keys):  # one value was written in several ways
+        merged = ids([*map(numbers.get, keys), NOBODY])
+        triples = [merged[part] for part in triples]
+    known: Any = keys, numbers, literals, {}, source.name, source.prefixes, source.id_base
+    return _with_denials(RawGraph(triples[0], triples[1], triples[2], *known))
 
 
 def _with_denials(raw: RawGraph) -> RawGraph:
     """Turn each owl:NegativePropertyAssertion into a denial. As links it would join what it keeps apart."""
     subjects, predicates, objects = (dict(raw.rows_of(name)[:, [0, 2]].tolist()) for name in _DENIAL)
+    values = raw.rows[raw.rows[:, 1] == raw.number(terms.OWL + "targetValue")]
+    objects |= dict(values[values[:, 2] != NOBODY][:, [0, 2]].tolist())
     nodes = subjects.keys() & predicates.keys()
     denied = ids([(subjects[node], predicates[node], objects[node]) for node in nodes & objects.keys()])
     rows = raw.rows[~np.isin(raw.rows[:, 0], list(nodes))]

@@ -11,15 +11,23 @@ from kbsparql import terms
 from kbsparql.core.arrays import NOBODY, Array, complete_rows, distinct_rows, rows_among
 from kbsparql.errors import UsageError
 from kbsparql.graph.axioms import Axioms
+from kbsparql.graph.categories import categorical, value_rows
 from kbsparql.graph.constraints import Constraints
+from kbsparql.graph.conventions import Conventions
 from kbsparql.graph.links import LinkGraph
 from kbsparql.graph.names import Names
 from kbsparql.graph.path_binding import bound
 from kbsparql.graph.raw import RawGraph
 from kbsparql.graph.restatements import Restatements
+from kbsparql.graph.scaffolding import without_scaffolding
 from kbsparql.graph.term_index import TermIndex
+from kbsparql.graph.tokens import Tokens, Vocabulary, tokens_of
 from kbsparql.graph.triples import TripleLike
+from kbsparql.options import GraphOptions
 from kbsparql.store.property_path import PropertyPath
+
+_NOTHING = TermIndex.of([])
+_NO_OPTIONS = GraphOptions()
 
 
 @dataclass(frozen=True)
@@ -28,11 +36,13 @@ class Snapshot:
 
     accepted and denied: rows like those of links, which the source records as judged true and false.
     negatives: false ones that were given to training, and so stay with the model.
+    tokens: int32 (n, 2) rows of an entity and a token of the vocabulary, which its literals give it.
     links and literals are those of `LinkGraph`. paths: the user's, bound to these predicates.
     """
 
     links: Array
     literals: Array
+    tokens: Array
     accepted: Array
     denied: Array
     negatives: Array
@@ -40,6 +50,8 @@ class Snapshot:
     predicates: TermIndex
     attributes: TermIndex
     classes: TermIndex
+    vocabulary: Vocabulary
+    conventions: Conventions
     axioms: Axioms
     prefixes: dict[str, str]
     id_base: str | None
@@ -54,10 +66,17 @@ class Snapshot:
             self.links,
             self.literals,
             self.entities.find_all(list(self.classes.keys)),
-            self.predicates.find(terms.TYPE),
-            self.predicates.find(terms.SUBCLASS),
+            self.predicates.find(self.conventions.type_predicate),
+            self.predicates.find(self.conventions.subclass_predicate),
+            Tokens.of(self.tokens, len(self.entities), self.vocabulary),
             self.paths,
         )
+
+    @cached_property
+    def valued(self) -> list[str]:
+        """The predicates that have literals among the objects of their links."""
+        has_value = np.isin(self.links[:, 2], self.entities.starting_with(terms.LITERAL_START))
+        return [self.predicates.keys[number] for number in np.unique(self.links[has_value, 1]).tolist()]
 
     @property
     def false(self) -> Array:
@@ -94,30 +113,60 @@ def _has_own_vocabulary(predicates: Iterable[str]) -> bool:
     return any(key != terms.TYPE and not terms.is_axiom(key) for key in predicates)
 
 
+def _schema(raw: RawGraph, valued: list[str]) -> tuple[TermIndex, TermIndex]:
+    """The predicates that link, and those that describe."""
+    is_link = _link_rows(raw, valued)
+    return raw.index_of(raw.rows[is_link, 1]), raw.index_of(raw.rows[~is_link, 1])
+
+
+def _names_of(raw: RawGraph, valued: list[str]) -> Names:
+    """Knows only predicates."""
+    return Names(_NOTHING, *_schema(raw, valued), raw.prefixes, raw.id_base)
+
+
+def _link_rows(raw: RawGraph, valued: list[str]) -> Array:
+    return ~raw.is_literal[raw.rows[:, 2]] | value_rows(raw, valued)
+
+
 def snapshot_of(
-    raw: RawGraph, exclude: Iterable[terms.TermLike] = (), paths: Sequence[PropertyPath] = ()
+    raw: RawGraph,
+    exclude: Iterable[terms.TermLike] = (),
+    paths: Sequence[PropertyPath] = (),
+    options: GraphOptions = _NO_OPTIONS,
+    tell: bool = True,
 ) -> Snapshot:
-    """Everything but the excluded predicates. These and `paths` are as typed."""
-    is_link = raw.rows[:, 2] != NOBODY
-    schema = [raw.index_of(raw.rows[rows, 1]) for rows in (is_link, ~is_link)]
-    nothing = TermIndex.of([])
-    names = Names(nothing, schema[0], schema[1], raw.prefixes, raw.id_base)
+    """Everything but scaffolding and the excluded predicates. These and `paths` are as typed.
+
+    tell: whether to say what is set aside.
+    """
+    facts = without_scaffolding(raw, tell)
+    valued = categorical(facts)
+    conventions = Conventions.of(facts, _names_of(facts, valued), options)
+    labels = conventions.labels(facts)
+    facts, names = replace(facts, labels=labels), _names_of(replace(raw, labels=labels), valued)
     left_out = {key for term in exclude for key in names.predicate_keys(term)}
-    predicates, attributes = (raw.index(set(index.keys) - left_out) for index in schema)
+    predicates, attributes = (facts.index(set(index.keys) - left_out) for index in _schema(facts, valued))
     given = tuple(dict.fromkeys(bound(path, names, predicates) for path in paths))
-    snapshot = _encode(raw, predicates, attributes, nothing)
+    snapshot = _encode(facts, raw, conventions, (predicates, attributes, _NOTHING), valued, None)
     # A class with one instance says nothing about any other entity.
     classes = np.flatnonzero(snapshot.graph.instances.sum(axis=0) > 1)
     return replace(
         snapshot,
-        classes=raw.index(snapshot.entities.keys[entity] for entity in classes.tolist()),
+        classes=facts.index(snapshot.entities.keys[entity] for entity in classes.tolist()),
         paths=given,
     )
 
 
-def snapshot_like(raw: RawGraph, other: Snapshot) -> Snapshot:
-    """With the predicates, classes and paths of another snapshot, so that its weights apply."""
-    snapshot = _encode(raw, other.predicates, other.attributes, other.classes)
+def snapshot_like(raw: RawGraph, other: Snapshot, options: GraphOptions = _NO_OPTIONS) -> Snapshot:
+    """Read as another snapshot was, so that its weights apply. `options` can change only the labels."""
+    facts, conventions = without_scaffolding(raw, False), other.conventions
+    if options != _NO_OPTIONS:
+        conventions = conventions.relabelled(_names_of(facts, other.valued), options)
+    facts = replace(facts, labels=conventions.labels(facts))
+    schema = [index.relabelled(facts.labels) for index in (other.predicates, other.attributes)]
+    snapshot = _encode(
+        facts, raw, conventions, (schema[0], schema[1], other.classes), other.valued, other.vocabulary
+    )
     shared = [other.predicates.keys[number] for number in np.unique(snapshot.links[:, 1]).tolist()]
     # Unrelated graphs share rdf:type and its like.
     if not shared or (_has_own_vocabulary(other.predicates.keys) and not _has_own_vocabulary(shared)):
@@ -125,7 +174,7 @@ def snapshot_like(raw: RawGraph, other: Snapshot) -> Snapshot:
             f"The model does not fit {raw.name}: they share no predicate that links entities, "
             "apart from those of RDF and OWL."
         )
-    used = np.unique(raw.rows[raw.rows[:, 2] != NOBODY, 1]).tolist()
+    used = np.unique(facts.rows[_link_rows(facts, other.valued), 1]).tolist()
     if new := {raw.keys[number] for number in used} - set(shared):
         logging.getLogger(__name__).info(
             f"{len(new):,} predicate(s), such as <{min(new)}>, are not in the model and are ignored."
@@ -142,17 +191,30 @@ def snapshot_like(raw: RawGraph, other: Snapshot) -> Snapshot:
     )
 
 
-def _encode(raw: RawGraph, predicates: TermIndex, attributes: TermIndex, classes: TermIndex) -> Snapshot:
-    subjects, used, objects = raw.rows.T
+def _encode(
+    raw: RawGraph,
+    whole: RawGraph,
+    conventions: Conventions,
+    schema: tuple[TermIndex, TermIndex, TermIndex],
+    valued: list[str],
+    vocabulary: Vocabulary | None,
+) -> Snapshot:
+    """whole: `raw` with its scaffolding, which the axioms need."""
+    (subjects, used, objects), (predicates, attributes, classes) = raw.rows.T, schema
     as_predicate, as_attribute = predicates.find_all(raw.keys), attributes.find_all(raw.keys)
-    is_link = (objects != NOBODY) & (as_predicate[used] != NOBODY)
+    linking = _link_rows(raw, valued)
+    is_link = linking & (as_predicate[used] != NOBODY)
     # A predicate with a label is not thereby an entity.
     is_predicate = (as_predicate != NOBODY) | (as_attribute != NOBODY)
-    is_literal = (objects == NOBODY) & (as_attribute[used] != NOBODY)
+    is_literal = ~linking & (as_attribute[used] != NOBODY)
     described = subjects[is_literal & ~is_predicate[subjects]]
     entities = raw.index_of(np.concatenate([subjects[is_link], objects[is_link], described]))
     as_entity = entities.find_all(raw.keys)
     is_literal &= as_entity[subjects] != NOBODY
+    values = distinct_rows(
+        as_entity[subjects[is_literal]], as_attribute[used[is_literal]], objects[is_literal]
+    )
+    tokens, vocabulary = tokens_of(entities.keys, values, raw.literals, len(attributes), vocabulary)
 
     def encoded(rows: Array) -> Array:
         by_predicate = distinct_rows(as_predicate[rows[:, 1]], as_entity[rows[:, 0]], as_entity[rows[:, 2]])
@@ -160,7 +222,8 @@ def _encode(raw: RawGraph, predicates: TermIndex, attributes: TermIndex, classes
 
     return Snapshot(
         links=encoded(raw.rows[is_link]),
-        literals=distinct_rows(as_entity[subjects[is_literal]], as_attribute[used[is_literal]]),
+        literals=distinct_rows(values[:, 0], values[:, 1]),
+        tokens=tokens,
         accepted=encoded(raw.accepted),
         denied=encoded(raw.denied),
         negatives=encoded(raw.rows[:0]),
@@ -168,7 +231,9 @@ def _encode(raw: RawGraph, predicates: TermIndex, attributes: TermIndex, classes
         predicates=predicates,
         attributes=attributes,
         classes=classes,
-        axioms=Axioms.of(raw),
+        vocabulary=vocabulary,
+        conventions=conventions,
+        axioms=Axioms.of(whole, conventions.subclass_predicate),
         prefixes=raw.prefixes,
         id_base=raw.id_base,
     )

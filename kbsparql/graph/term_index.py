@@ -51,6 +51,10 @@ class TermIndex:
     def __len__(self) -> int:
         return len(self.keys)
 
+    def relabelled(self, labels: Mapping[str, str]) -> "TermIndex":
+        """A term that has no new label keeps its old one."""
+        return TermIndex(self.keys, Texts.of(map(labels.get, self.keys, self.labels)))
+
     def find(self, key: str) -> int:
         """The term's number, or NOBODY."""
         at = bisect.bisect_left(self.keys, key)

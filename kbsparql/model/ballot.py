@@ -7,6 +7,7 @@ import numpy as np
 
 from kbsparql.core import linear, rescal, shortlist
 from kbsparql.core.arrays import NOBODY, Array, Lists, ids, offsets_of
+from kbsparql.features import clues
 from kbsparql.features.neighbourhood import Prior
 from kbsparql.graph.evidence import Evidence
 from kbsparql.model.families import Families
@@ -17,7 +18,7 @@ _POOL_MASS = 0.999
 _MOST_COMPARED_ANSWERS = 16
 _MOST_COMPARED_SOURCES = 12
 
-COLUMNS = {
+_OF_LINKS = {
     "path score": "paths",
     "reached": "paths",
     "damped path score": "paths",
@@ -48,9 +49,16 @@ COLUMNS = {
     "graph score by answers": "graph",
     "latent score by answers": "latent",
 }
+COLUMNS = _OF_LINKS | clues.COLUMNS
 """Each feature's family. "graph" sums paths, types and relations; "both" mixes that with latent."""
 
 COLUMN = {name: index for index, name in enumerate(COLUMNS)}
+FIRST_CLUE = len(_OF_LINKS)
+
+
+def column_count(graph: Evidence) -> int:
+    """A graph without classes and literals does not pay for their columns, which come last."""
+    return len(COLUMNS) if graph.has_marks else FIRST_CLUE
 
 
 @dataclass(frozen=True)
@@ -80,7 +88,7 @@ class Ballot:
 
     rows: Lists
     listed: Array  # true for shortlist rows, false for targets
-    features: Array  # float32 (rows, COLUMNS)
+    features: Array  # float32 (rows, column_count)
     known: Array  # per query, how many answers are stated
     expected: Array  # per row, the log of how many such edges the entity's surroundings suggest
     rule: Array  # per row, the place of the path that adds most to its score, or -1
@@ -129,6 +137,7 @@ class Panel:
         self._pool = shortlist.Pool(pool, place, (scores - self._log_total).astype(np.float32))
         self._pointing = graph.answers(relation ^ 1, np.arange(graph.entity_count))
         self._use_relations = "relations" in families.names
+        self.clues = clues.Clues(graph, relation, families.names)
 
     def ballots(self, queries: Queries) -> Iterator[tuple[slice, Ballot]]:
         A, R = self._factors.A, self._factors.R
@@ -143,6 +152,7 @@ class Panel:
         for block, _, touched, sums in walks:
             sources, hidden = queries.sources[block], queries.hidden[block]
             known = self.graph.answers(self.relation, sources).without(hidden)
+            barred = queries.barred.part(block) if queries.barred else known
             vectors = rescal.project(A, R[self.relation], sources)
             rows, reached, listed, totals = shortlist.shortlist(
                 touched,
@@ -151,9 +161,10 @@ class Panel:
                 rescal.dot_all(pool_factors if self._factors.rank else pool_factors[:0], vectors),
                 sources,
                 self.paths.self_score,
-                queries.barred.part(block) if queries.barred else known,
+                barred,
                 hidden,
                 hidden_prior[block],
+                self.clues.suggestions(sources, hidden, barred),
                 queries.targets.part(block),
                 SHORTLIST,
             )
@@ -210,7 +221,9 @@ class Panel:
                     "like one answer": 4 * alike[:, 1],
                     "mixture": np.logaddexp(by_graph, by_latent),
                 }
-            features = np.zeros((len(owners), len(COLUMNS)), np.float32)
+            features = np.zeros((len(owners), column_count(self.graph)), np.float32)
+            if self.graph.has_marks:
+                features[:, FIRST_CLUE:] = self.clues.features(sources, hidden, rows)
             for name, values in columns.items():
                 features[:, COLUMN[name]] = values
             yield (

@@ -15,6 +15,7 @@ def fingerprint(model: Trained) -> str:
         snapshot.entities.keys.data,
         snapshot.predicates.keys.data,
         snapshot.graph.links,
+        snapshot.tokens,
         families.factors.A,
         families.factors.R,
         families.profile_weights.data,

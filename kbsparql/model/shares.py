@@ -16,7 +16,7 @@ def _leads(ranker: Ranker, relation: int, source: int, answer: int) -> dict[str,
     features = ballot.features.astype(np.float64)
     own, ahead = features[-1], features[-1] - features.mean(axis=0)
     leads = dict.fromkeys([*FAMILIES, "graph", "both"], 0.0)
-    for family, amount in zip(COLUMNS.values(), ranker.vote.leads(relation, own - ahead, own), strict=True):
+    for family, amount in zip(COLUMNS.values(), ranker.vote.leads(relation, own - ahead, own), strict=False):
         leads[family] += amount
 
     by_graph = special.expit(own[COLUMN["graph score"]] - own[COLUMN["latent score"]])

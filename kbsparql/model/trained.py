@@ -5,19 +5,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from kbsparql.core.arrays import Array
-from kbsparql.errors import TooLittleDataError, UnknownTermError, UsageError
+from kbsparql.errors import UnknownTermError
 from kbsparql.features.settings import EFFORTS, Effort
 from kbsparql.graph.evidence import reverse
 from kbsparql.graph.names import Names
 from kbsparql.graph.snapshot import Snapshot
 from kbsparql.model.predictor import Predictor
+from kbsparql.model.scope import tell_what_is_used, to_predict
 from kbsparql.model.time_limit import best_in_time
 from kbsparql.model.training import Training
 from kbsparql.options import TrainingOptions
 from kbsparql.parallel import Workers
 from kbsparql.terms import TermLike
-
-LEAST_LINKS = 20
 
 
 @dataclass(frozen=True)
@@ -38,12 +37,12 @@ class Trained:
         predicate = self.names.predicate(given)
         if not self.predictor.predicts(predicate):
             raise UnknownTermError(
-                f"The model does not predict {given}. Train it again, and include that in --predicate."
+                f"The model does not predict {given}. Train it again, and name it with --predicate."
             )
         return predicate
 
     def triple(self, subject: TermLike, predicate: TermLike, object: TermLike) -> tuple[int, int, int]:
-        return self.names.entity(subject), self.predicted(predicate), self.names.entity(object)
+        return self.names.subject(subject), self.predicted(predicate), self.names.entity(object)
 
 
 def train(
@@ -54,20 +53,8 @@ def train(
     deadline: float | None = None,
 ) -> Trained:
     """deadline: the `time.monotonic()` by which to be done."""
-    graph = snapshot.graph
-    if len(graph.links) < LEAST_LINKS:
-        raise TooLittleDataError(
-            f"The graph is too small to learn from: it has {len(graph.links)} link(s) between entities, "
-            f"and kbsparql needs at least {LEAST_LINKS}."
-        )
-    chosen = range(graph.predicate_count) if predicates is None else map(snapshot.names.predicate, predicates)
-    numbers = sorted(set(chosen))
-    if not numbers:
-        raise UsageError("The list of predicates to predict is empty.")
-    logging.getLogger(__name__).info(
-        f"Learning from {len(graph.links):,} links, {graph.entity_count:,} entities "
-        f"and {graph.predicate_count:,} predicates."
-    )
+    numbers = to_predict(snapshot, predicates)
+    tell_what_is_used(snapshot, numbers if predicates is None else None)
 
     def fit(effort: Effort, workers: Workers) -> tuple[Predictor, Array]:
         return Training(snapshot, numbers, options, effort, workers).run()

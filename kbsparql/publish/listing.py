@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from pyoxigraph import Literal, NamedNode
 
 from kbsparql import terms
+from kbsparql.options import local_language
 from kbsparql.publish.entries import id_in
 from kbsparql.publish.ledger import Ledger
 from kbsparql.publish.stored_run import StoredRun
@@ -51,7 +52,7 @@ class StoredStatement(NamedTuple):
 
     subject: NamedNode
     predicate: NamedNode
-    object: NamedNode
+    object: NamedNode | Literal
     confidence: float
     evidence: str
     status: str
@@ -130,15 +131,8 @@ def statements(ledger: Ledger, run: StoredRun, skip: int, top: int | None) -> li
     return sorted(rows, key=lambda row: (-row.confidence, row.id))[skip if top is None else 0 :]
 
 
-def labels(target: Target, nodes: Collection[NamedNode]) -> dict[Any, str]:
+def labels(target: Target, nodes: Collection[terms.Node]) -> dict[Any, str]:
     """Chosen as a model chooses them, so that a statement reads the same before and after it is written."""
-    rank = {NamedNode(iri): place for place, iri in enumerate(terms.LABEL_PREDICATES)}
-    found = [
-        (
-            ((value.language or "en").partition("-")[0] != "en", rank[quad.predicate], value.value),
-            quad.subject,
-        )
-        for quad in target.about(nodes)
-        if quad.predicate in rank and isinstance(value := quad.object, Literal) and value.value.strip()
-    ]
-    return {node: label[2] for label, node in sorted(found, key=lambda pair: pair[0], reverse=True)}
+    quads = target.about({node for node in nodes if isinstance(node, NamedNode)})
+    found = ((q.subject, q.predicate.value, q.object) for q in quads if isinstance(q.object, Literal))
+    return terms.best_labels(found, local_language())

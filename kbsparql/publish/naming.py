@@ -6,13 +6,14 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from pyoxigraph import NamedNode, Quad, Triple
+from pyoxigraph import Literal, NamedNode, Quad, Triple
 
 from kbsparql import terms
 from kbsparql.errors import UnknownTermError, UsageError
 from kbsparql.publish.entries import id_in
 from kbsparql.publish.ledger import Ledger
 from kbsparql.publish.stored_run import StoredRun
+from kbsparql.store import literals
 from kbsparql.store import vocabulary as kb
 
 LATEST = "latest"
@@ -54,12 +55,22 @@ def unknown_statement(ledger: Ledger, given: str) -> UnknownTermError:
     )
 
 
+def _term(given: Any) -> Any:
+    if type(given).__module__.startswith("rdflib"):
+        given = terms.from_rdflib(given)
+    literal = given if isinstance(given, Literal) else literals.typed(str(given), terms.WELL_KNOWN_PREFIXES)
+    if literal is not None:
+        return literals.canonical([literal])[0]
+    return NamedNode(str(given).removeprefix("<").removesuffix(">"))
+
+
 def _id_of_triple(given: Iterable[Any]) -> str:
     try:
-        ends = (NamedNode(str(term).removeprefix("<").removesuffix(">")) for term in given)
-        return terms.statement_id(Triple(*ends))
+        return terms.statement_id(Triple(*map(_term, given)))
     except (TypeError, ValueError) as error:
-        raise UsageError(f"A statement's triple is three full IRIs, not {given!r}.") from error
+        raise UsageError(
+            f"A statement's triple is three full IRIs, or two and a literal, not {given!r}."
+        ) from error
 
 
 class StatementIds:

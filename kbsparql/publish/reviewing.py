@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from pyoxigraph import DefaultGraph, NamedNode, Quad, Triple
+from pyoxigraph import DefaultGraph, Literal, NamedNode, Quad, Triple
 
 from kbsparql import terms
 from kbsparql.errors import UsageError, WriteError
@@ -25,7 +25,7 @@ class Decision(NamedTuple):
 
     subject: NamedNode
     predicate: NamedNode
-    object: NamedNode
+    object: NamedNode | Literal
     confidence: float
     decision: str
     id: str

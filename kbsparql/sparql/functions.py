@@ -94,7 +94,8 @@ class Functions:
         if predicate is not None and not self._model.predictor.predicts(find(predicate, "predicate")):
             raise _Unbound("the model does not predict the predicate")
         for position, term in (("subject", subject), ("object", object)):
-            if term is not None and find(term, "entity") < 0:
+            is_misplaced = position == "subject" and isinstance(term, Literal)
+            if term is not None and (is_misplaced or find(term, "entity") < 0):
                 raise _Unbound(f"the {position} is not an entity of the graph")
 
     def _rank_to(self, pattern: Pattern, depth: int) -> list[Prediction]:

@@ -13,7 +13,8 @@ from kbsparql.errors import SourceError, WriteError
 
 
 def _to_rdflib(term: Any) -> rdflib.term.Identifier:
-    """For what kbsparql writes: IRIs, and literals without a language."""
+    if isinstance(term, Literal) and term.language:
+        return rdflib.Literal(term.value, lang=term.language)
     if isinstance(term, Literal):
         datatype = None if term.datatype.value == terms.XSD + "string" else term.datatype.value
         return rdflib.Literal(term.value, datatype=datatype, normalize=False)

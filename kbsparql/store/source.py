@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyoxigraph
-from pyoxigraph import DefaultGraph, NamedNode, Quad
+from pyoxigraph import DefaultGraph, Literal, NamedNode, Quad
 
 from kbsparql import terms
 from kbsparql.errors import SourceError, UsageError
@@ -53,7 +53,7 @@ class Review(NamedTuple):
 
     subject: NamedNode
     predicate: NamedNode
-    object: NamedNode
+    object: NamedNode | Literal
     accepted: bool
     confidence: float
 

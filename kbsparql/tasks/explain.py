@@ -13,9 +13,10 @@ from kbsparql.model import shares
 from kbsparql.model.trained import Trained
 from kbsparql.options import check_whole
 from kbsparql.tasks import path_evidence
-from kbsparql.terms import Entity
+from kbsparql.tasks.clue_evidence import Clue, clues_of
+from kbsparql.terms import Entity, Node
 
-NO_PATH = "no path; only types, relations and latent factors"
+NO_PATH = "no path; only types, literals, relations and latent factors"
 
 
 class PathEvidence(NamedTuple):
@@ -32,17 +33,19 @@ class Explanation:
 
     ruled_out: why its confidence is 0, if it is denied or breaks the ontology.
     paths: those that weigh most, for or against, in order of weight.
+    clues: the subject's class, and its word or value, that speak most for this object.
     shares: each family's part in the triple's lead over its rivals. A negative one speaks
     against the triple. Their absolute values sum to 1.
     """
 
     subject: Entity
     predicate: NamedNode
-    object: Entity
+    object: Node
     confidence: float
     stated: bool
     ruled_out: str | None
     paths: list[PathEvidence]
+    clues: list[Clue]
     shares: dict[str, float]
 
 
@@ -64,6 +67,7 @@ def explain(model: Trained, triple: TripleLike, top: int) -> Explanation:
         bool(ranker.graph.states(2 * predicate, *ends)[0]),
         REASONS[model.predictor.constraints.objections(predicate, *ends)[0]],
         evidence,
+        clues_of(model, subject, predicate, object),
         shares.of_triple(ranker, predicate, subject, object),
     )
 

@@ -15,7 +15,7 @@ from kbsparql.model.search import Found, Question
 from kbsparql.model.trained import Trained
 from kbsparql.options import check_confidence, check_whole
 from kbsparql.tasks.missing import instances_of
-from kbsparql.terms import Entity, TermLike
+from kbsparql.terms import Entity, Node, TermLike
 
 
 class Prediction(NamedTuple):
@@ -23,7 +23,7 @@ class Prediction(NamedTuple):
 
     subject: Entity
     predicate: NamedNode
-    object: Entity
+    object: Node
     confidence: float
 
 
@@ -68,9 +68,8 @@ def predict(model: Trained, pattern: Pattern, top: int, least: float) -> list[Pr
         raise UsageError(
             "Give one or two of subject, predicate and object. For all three, use explain or score."
         )
-    subject, object = (
-        None if term is None else names.entity(term) for term in (pattern.subject, pattern.object)
-    )
+    subject = None if pattern.subject is None else names.subject(pattern.subject)
+    object = None if pattern.object is None else names.entity(pattern.object)
     predicates = predictor.predicates if pattern.predicate is None else [model.predicted(pattern.predicate)]
     candidates = None
     if pattern.candidates is not None and subject is not None and object is not None:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from pyoxigraph import NamedNode, Triple
+from pyoxigraph import Literal, NamedNode, Triple
 
 from kbsparql import terms
 
@@ -12,7 +12,7 @@ class Statement(NamedTuple):
 
     subject: NamedNode
     predicate: NamedNode
-    object: NamedNode
+    object: NamedNode | Literal
     confidence: float
     evidence: str
 
