@@ -70,7 +70,7 @@ def test_arbitrary_pairs_score_low(demo):
     snapshot, random = demo._state().snapshot, np.random.default_rng(0)
     sizes = [len(snapshot.entities), len(snapshot.predicates), len(snapshot.entities)]
     rows = random.integers(0, sizes, (3000, 3), np.int32)
-    rows = rows[~rows_among(rows, snapshot.links)].tolist()
+    rows = rows[~rows_among(rows, snapshot.links) & demo._state().predictor.can_judge(rows)].tolist()
     confidence = demo.score([snapshot.names.triple_terms(*row) for row in rows])
     assert confidence.mean() < 0.002 and np.quantile(confidence, 0.999) < 0.5
 

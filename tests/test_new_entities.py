@@ -96,12 +96,12 @@ def test_the_latent_family_backs_a_new_entity_in_a_full_model(demo, monkeypatch)
 
     def guess():
         kb = kbsparql.connect(store, demo, jobs=1)
-        return kb.predict(ex("newton2"), ex("nationality"), top=1)[0]
+        return kb.explain(*kb.predict(ex("newton2"), ex("nationality"), top=1)[0][:3])
 
     folded = guess()
     monkeypatch.setattr(fold_in._Fit, "descend", lambda *_: None)
     assert folded.object == ex("France")
-    assert folded.confidence > 1.1 * guess().confidence
+    assert folded.shares["latent"] > 1.5 * guess().shares["latent"] > 0
 
 
 def test_entities_linked_only_to_new_ones_get_factors(clubs):

@@ -52,6 +52,8 @@ def explanation(out: Printer, why: "Explanation") -> None:
         print(f"\n{path.weight:+.2f}  {out.readable(out.path(path.path))}")
         for triple in path.triples:
             print(f"       {out.readable(triple)}")
+    for clue in why.clues:
+        print(f"\n{clue.alike:,} of {clue.others:,} others with {out.readable(clue.mark)} have this object.")
     if not why.paths:
         print("\nNone of the learned paths joins the two.")
     return out.declare_prefixes()

@@ -1,7 +1,7 @@
 """Triples to score or test on, from a file, a store or a list."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any, NamedTuple
 
 from pyoxigraph import BlankNode, Literal, Quad, Triple
@@ -30,11 +30,11 @@ def is_source(given: Any) -> bool:
     return is_path(given) or is_store_object(given) or is_frame(given)
 
 
-def _links_in(source: Source, is_document: bool) -> Iterator[Candidate]:
+def _links_in(source: Source, is_document: bool, valued: Container[str]) -> Iterator[Candidate]:
     """A document's blank nodes are its own, so they must match none of the model's."""
     literals = 0
     for quad in source.facts():
-        if isinstance(quad.object, Literal):
+        if isinstance(quad.object, Literal) and quad.predicate.value not in valued:
             literals += 1
             continue
         subject, object = (
@@ -60,16 +60,23 @@ def _listed(item: Any) -> Candidate:
     )
 
 
-def candidates_in(given: Any, options: ReadOptions = DEFAULTS) -> Iterator[Candidate]:
-    """A table's cells stay text, so they may name terms in any way that the command line takes."""
+def candidates_in(
+    given: Any, options: ReadOptions = DEFAULTS, valued: Container[str] = ()
+) -> Iterator[Candidate]:
+    """A table's cells stay text, so they may name terms in any way that the command line takes.
+
+    valued: the predicates whose literals are links.
+    """
     if not is_source(given):
         return map(_listed, given)
     if isinstance(store := open_store(given, 0, options), Table):
         return (
             Candidate((s, p, o), number, store.place(line)) for line, (s, p, o), number in store.scored_rows()
         )
-    return _links_in(Source(given, fetch=options.fetch), isinstance(store, RdfFile))
+    return _links_in(Source(given, fetch=options.fetch), isinstance(store, RdfFile), valued)
 
 
-def triples_in(given: Any, options: ReadOptions = DEFAULTS) -> Iterator[TripleLike]:
-    return (candidate.triple for candidate in candidates_in(given, options))
+def triples_in(
+    given: Any, options: ReadOptions = DEFAULTS, valued: Container[str] = ()
+) -> Iterator[TripleLike]:
+    return (candidate.triple for candidate in candidates_in(given, options, valued))

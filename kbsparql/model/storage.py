@@ -13,9 +13,8 @@ from kbsparql.features.latent import Factors
 from kbsparql.features.neighbourhood import Prior
 from kbsparql.features.paths import PathModel
 from kbsparql.graph.links import LONGEST_PATH, LinkGraph
-from kbsparql.graph.profiles import column_blocks
 from kbsparql.model import calibration, container, snapshot_storage
-from kbsparql.model.ballot import COLUMNS
+from kbsparql.model.ballot import column_count
 from kbsparql.model.checked_arrays import CheckedArrays
 from kbsparql.model.families import Families
 from kbsparql.model.feedback import Feedback
@@ -85,19 +84,20 @@ def _path_models(graph: LinkGraph, arrays: CheckedArrays) -> dict[int, PathModel
     }
 
 
-def _vote(relations: int, arrays: CheckedArrays) -> Vote:
+def _vote(graph: LinkGraph, arrays: CheckedArrays) -> Vote:
+    relations, columns = graph.relation_count, column_count(graph)
     weights = arrays.shaped("interplay.weights", np.float32, None)
     interplay = Interplay(
-        arrays.shaped("interplay.bounds", np.float32, 2, len(COLUMNS)),
-        arrays.shaped("interplay.directions", np.float32, len(COLUMNS), len(weights)),
+        arrays.shaped("interplay.bounds", np.float32, 2, columns),
+        arrays.shaped("interplay.directions", np.float32, columns, len(weights)),
         arrays.shaped("interplay.offsets", np.float32, relations, len(weights)),
         weights,
     )
-    return Vote(arrays.shaped("vote", np.float32, relations, len(COLUMNS)), interplay)
+    return Vote(arrays.shaped("vote", np.float32, relations, columns), interplay)
 
 
 def _families(graph: LinkGraph, names: tuple[str, ...], breadth: float, arrays: CheckedArrays) -> Families:
-    width = len(column_blocks(len(graph.classes), graph.relation_count + graph.attribute_count))
+    width = graph.profile_width
     columns = arrays.ids("profiles.columns", width, None)
     offsets = arrays.offsets("profiles.offsets", graph.relation_count, len(columns))
     weights = arrays.shaped("profiles.weights", np.float32, len(columns))
@@ -119,7 +119,7 @@ def _model(fields: dict[str, Any], arrays: CheckedArrays) -> Trained:
     snapshot = snapshot_storage.loaded(fields, arrays)
     graph, predicates = snapshot.graph, len(snapshot.predicates)
     families = _families(graph, options.families, float(fields["breadth"]), arrays)
-    vote = _vote(graph.relation_count, arrays)
+    vote = _vote(graph, arrays)
     calibrated = calibration.Calibration(
         arrays.ids("calibration.lead", graph.relation_count, predicates),
         arrays.shaped("calibration.single_valued", np.bool_, graph.relation_count),

@@ -41,7 +41,9 @@ class Training:
         self._names, self._effort, self._seed = options.families, effort, options.seed
         self._restatements = snapshot.restatements
         self._missing_share = options.missing_share
-        self._factors = FactorFitter(self._effort, self._seed, workers, "latent" in self._names)
+        self._factors = FactorFitter(
+            self._effort, self._seed, workers, "latent" in self._names, "types" in self._names
+        )
 
     def run(self) -> tuple[Predictor, Array]:
         """The trained predictor, and a HELD_OUT record for each link that it was tried on."""
@@ -106,9 +108,7 @@ class Training:
             zip(relations, self._workers.map(try_out, relations, "Trying held-out links"), strict=True)
         )
         ballots = {relation: ballot for relation, (ballot, _) in tried.items() if ballot}
-        voted = vote.fit(
-            ballots, self._graph.relation_count, "latent" in self._names, self._seed, self._workers
-        )
+        voted = vote.fit(ballots, self._graph, "latent" in self._names, self._seed, self._workers)
         own = self._workers.map(lambda r: sides(ballots[r], voted, r)[~ballots[r].listed], list(ballots))
         held = dict.fromkeys(relations, np.zeros(0, SIDE)) | dict(zip(ballots, own, strict=True))
         usual = Tried(folds, {r: held[r][: tried[r][1]] for r in held}, self._restatements, False)
