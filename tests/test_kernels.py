@@ -120,14 +120,17 @@ def test_adagrad(random, queries):
     np.testing.assert_allclose(values, expected, atol=1e-5)
 
 
-def shortlisted(is_touched, paths, prior, pooled, latent, barred, hidden, hidden_prior, targets):
+def shortlisted(
+    is_touched, paths, prior, pooled, latent, barred, hidden, hidden_prior, targets, suggested=None
+):
     pool = shortlist.Pool(
         ids(np.flatnonzero(pooled)), ids(np.where(pooled, np.cumsum(pooled) - 1, -1)), prior
     )
     given = lists_of(is_touched), paths[is_touched], pool, np.ascontiguousarray(latent[:, pooled])
     sources = ids(np.arange(len(paths)))
+    suggested = Lists.empty(len(paths)) if suggested is None else lists_of(suggested)
     return shortlist.shortlist(
-        *given, sources, -2.0, lists_of(barred), hidden, hidden_prior, lists_of(targets), 7
+        *given, sources, -2.0, lists_of(barred), hidden, hidden_prior, suggested, lists_of(targets), 7
     )
 
 
@@ -137,14 +140,16 @@ def test_shortlist(random, queries):
     prior = special.log_softmax(random.standard_normal(ENTITIES, np.float32))
     latent, pooled = random.standard_normal((queries, ENTITIES), np.float32), random.random(ENTITIES) < 0.6
     hidden, hidden_prior = ids(random.choice(np.flatnonzero(pooled), queries)), -4 * random.random(queries)
+    suggested = some(random, queries, 0.04) & ~barred
     rows, reached, listed, totals = shortlisted(
-        is_touched, paths, prior, pooled, latent, barred, hidden, hidden_prior, targets
+        is_touched, paths, prior, pooled, latent, barred, hidden, hidden_prior, targets, suggested
     )
     is_source, is_hidden = np.eye(ENTITIES, dtype=bool)[:queries], np.eye(ENTITIES, dtype=bool)[hidden]
     by_graph = paths + np.where(is_hidden, hidden_prior[:, None], prior) - 2 * is_source
     both = np.where(barred, -np.inf, by_graph), np.where(barred | is_source | ~pooled, -np.inf, latent)
     np.testing.assert_allclose(totals.T, special.logsumexp(both, axis=2), atol=1e-3)
     keys = np.where(pooled | is_touched | is_source, np.max(both - totals.T[..., None], axis=0), -np.inf)
+    keys[suggested] = np.inf
     for query in range(queries):
         own = rows.owners() == query
         assert set(rows.entities[own & listed]) == set(np.argsort(-keys[query])[:7])
@@ -164,6 +169,16 @@ def test_a_hidden_answer_wins_no_ties(random, queries):
         for hidden in (ids([NOBODY] * queries), ids([ENTITIES - 1] * queries))
     ]
     assert list(lists[0].entities) == list(lists[1].entities) and list(lists[0].lengths()) == [7] * queries
+
+
+def test_a_hidden_answer_is_a_candidate_if_it_would_have_been_pooled(queries, random):
+    nothing, flat = some(random, queries, 0), np.zeros((queries, ENTITIES), np.float32)
+    prior = special.log_softmax(-np.arange(ENTITIES, dtype=np.float32))
+    pooled, hidden = np.arange(ENTITIES) < 4, ids([ENTITIES - 1] * queries)
+    for hidden_prior, expected in (prior[2], queries), (prior[5], 0):
+        priors = np.full(queries, hidden_prior, float)
+        rows = shortlisted(nothing, flat, prior, pooled, flat, nothing, hidden, priors, nothing)[0]
+        assert np.count_nonzero(rows.entities == ENTITIES - 1) == expected
 
 
 def test_weighted_sums(random, queries):
