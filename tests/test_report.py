@@ -5,7 +5,7 @@ import pytest
 from graphs import FILMS
 
 import kbsparql
-from kbsparql.model.training import HELD_OUT
+from kbsparql.model.records import HELD_OUT
 from kbsparql.options import BETTER, NO_BETTER, TOO_FEW
 from kbsparql.tasks.verdict import quality
 

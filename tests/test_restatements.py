@@ -5,6 +5,7 @@ import pytest
 from graphs import FILMS, RDF_TYPE, SUBCLASS, ex, nodes, snapshot_of, store_of
 
 import kbsparql
+from kbsparql.model.scope import to_predict
 
 SAME_AS = "http://www.w3.org/2002/07/owl#sameAs"
 WDT, P, PS = (f"http://www.wikidata.org/prop/{part}" for part in ("direct/", "", "statement/"))
@@ -108,3 +109,11 @@ def test_confidences_hold_for_wholly_missing_facts():
     )
     row = done.thresholds[1]
     assert done.restated == 0 and row.recovered > 0.8 and -0.05 < row.observed - row.stated < 0.2
+
+
+def test_statement_nodes_are_evidence_and_not_predicted():
+    background, facts = people(60)
+    snapshot = snapshot_of(store_of(background + restated(facts, "statement node")))
+    assert [snapshot.predicates.keys[p] for p in to_predict(snapshot, None)] == [
+        WDT + p for p in ("P17", "P19", "P27")
+    ]

@@ -53,9 +53,12 @@ class Eligible:
         return fits & ~barred & ~self._is_of_a_list[objects]
 
     @cached_property
-    def link_counts(self) -> Array:
-        """Per predicate, how many of its links could have been predicted."""
+    def links(self) -> Array:
+        """Whether each of the graph's links could have been predicted."""
         graph = self._graph
-        return np.array(
-            [self.allows(p, *graph.edges(2 * p)).sum() for p in range(graph.predicate_count)], int
-        )
+        parts = (self.allows(p, *graph.edges(2 * p)) for p in range(graph.predicate_count))
+        return np.concatenate([np.zeros(0, bool), *parts])
+
+    @cached_property
+    def link_counts(self) -> Array:
+        return np.bincount(self._graph.links[self.links, 1], minlength=self._graph.predicate_count)

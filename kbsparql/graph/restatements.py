@@ -91,16 +91,20 @@ class Restatements:
         return _Facts(pairs[order], np.append(2 * ways, 2 * ways + 1)[order], np.tile(rows, 2)[order])
 
     @cached_property
+    def _holds(self) -> sparse.csc_array:
+        """Entry (pair, way) is 1 if the way joins that pair of different things."""
+        facts, ways = self._facts, 2 * (self._graph.predicate_count + len(self._node_ways[0]))
+        apart = facts.pair >> 32 != facts.pair & 0xFFFFFFFF
+        pair = np.cumsum(np.diff(facts.pair, prepend=-1) != 0) - 1
+        return incidence(pair[apart], facts.way[apart], (len(pair), ways)).sign().tocsc()
+
+    @cached_property
     def _twins(self) -> sparse.csr_array:
         """Entry (p, way) is not 0 if the one implies the other, by the data or by declaration."""
-        facts, count = self._facts, self._graph.predicate_count
-        ways = 2 * (count + len(self._node_ways[0]))
-        first, second = facts.pair >> 32, facts.pair & 0xFFFFFFFF
-        apart = first != second
-        pair = np.cumsum(np.diff(facts.pair, prepend=-1) != 0) - 1
-        holds = incidence(pair[apart], facts.way[apart], (len(pair), ways)).sign()
+        facts, count, holds = self._facts, self._graph.predicate_count, self._holds
+        ways = holds.shape[1]
         shared, size = (holds.T @ holds).tocoo(), holds.sum(axis=0)
-        starts = np.bincount(distinct_rows(facts.way, first)[:, 0], minlength=ways)
+        starts = np.bincount(distinct_rows(facts.way, facts.pair >> 32)[:, 0], minlength=ways)
         # A few values, such as genders, are dense however they are spread.
         is_dense = (size > _DENSEST * starts * starts[np.arange(ways) ^ 1]) & (
             size > 2 * starts.reshape(-1, 2).max(axis=1).repeat(2)
@@ -171,11 +175,24 @@ class Restatements:
             (self.shares >= _RESTATED_SHARE) & (self.shares * self._graph.link_counts >= _LEAST_SHARED)
         )
 
+    def halves(self, predicate: int) -> tuple[int, int]:
+        """Of the pairs that another way joins, how many the predicate joins too, and how many not."""
+        others = np.setdiff1d(self._twins[[predicate]].indices, 2 * predicate)
+        pairs = np.unique(self._holds[:, others].indices)
+        stated = int(np.isin(pairs, self._holds[:, [2 * predicate]].indices).sum())
+        return stated, len(pairs) - stated
+
     @cached_property
     def scaffolding(self) -> Array:
-        """The predicates to and from statement nodes that restate others."""
-        twinned = np.unique(self._twins.indices // 2) - self._graph.predicate_count
-        return np.unique(self._node_ways[0][twinned[twinned >= 0]])
+        """The predicates to and from statement nodes that restate others, if they do little else."""
+        graph = self._graph
+        if not len(self._node_links):
+            return np.zeros(0, int)
+        is_twinned = np.isin(graph.predicate_count + self._node_ways[1], self._twins.indices // 2)
+        used = np.bincount(
+            graph.links[np.unique(self._node_links[is_twinned]), 1], minlength=graph.predicate_count
+        )
+        return np.flatnonzero(used > _IMPLIED_SHARE * graph.link_counts)
 
     def paths(self, predicate: int) -> list[Path]:
         """What restates a predicate's links, the commonest first."""

@@ -104,6 +104,13 @@ class Snapshot:
     def restatements(self) -> Restatements:
         return Restatements(self.graph, self.axioms, self.entities, self.predicates)
 
+    def states_facts(self, predicate: int) -> bool:
+        """False for RDF's, RDFS's and OWL's own, other than rdf:type, and for those of statement nodes."""
+        return (
+            not terms.is_axiom(self.predicates.keys[predicate])
+            and predicate not in self.restatements.scaffolding
+        )
+
     @cached_property
     def names(self) -> Names:
         return Names(self.entities, self.predicates, self.attributes, self.prefixes, self.id_base, self.paths)

@@ -62,7 +62,10 @@ def fit(
     scores = dict(zip(parts, contrast.Contrast(list(parts.values())).fit(_FIRST_FIT_RIDGE)[1], strict=True))
     usual = [part.census(scores[p, 0]) for p, part in samples.items()]
     stripped = [bare[p].census(scores[p, 1]) if p in bare else None for p in samples]
-    odds[predicates] = missing_odds(usual, stripped, sources, given_share and given_share / (1 - given_share))
+    halves = [part.halves for part in samples.values()]
+    odds[predicates] = missing_odds(
+        usual, stripped, halves, sources, given_share and given_share / (1 - given_share)
+    )
     if given_share is None:
         having = [
             s.census(scores[p, 0], (s.other if lead[p] & 1 else s.lead)["known"] > 0)
@@ -77,7 +80,8 @@ def fit(
     weights[*zip(*places, strict=True)], unseen = contrast.Contrast(used).fit(_OWN_RIDGE, most_odds)
     total, if_restated = odds.sum(axis=1), np.zeros(len(lead))
     # Where nearly all restated candidates must be true, the fit's doubts about some of them are noise.
-    true_share = odds[predicates, 0] / [part.restated_odds for part in samples.values()]
+    stated, unstated = np.transpose(halves)
+    true_share = odds[predicates, 0] * stated / (unstated + 1)
     if_restated[predicates] = np.where(
         true_share > _NEARLY_ALL, np.minimum(2 * true_share - 1, _MOST_IF_RESTATED), 0
     )

@@ -27,29 +27,27 @@ class Tried:
     folds: Sequence[Fold]
     sides: dict[int, Array]
     restatements: Restatements
+    link_counts: Array  # per predicate, the links that could have been held out
     is_bare: bool
 
     def sample(self, final: Ranker, relation: int, budget: float, random: np.random.Generator) -> Sample:
         """Held-out and unstated pairs are judged by the same families on the same graph, or they
         would differ by that."""
-        drawn, restated, predicate = [], 0.0, relation // 2
-        links, is_twinned = final.graph.link_counts[predicate], predicate in self.restatements.predicates
+        drawn, predicate = [], relation // 2
         for fold in self.folds:
             ranker = Ranker(fold.graph, fold.families, final.vote)
             pairs = sampling.unstated(ranker, relation, budget / len(self.folds), random)
-            if is_twinned:
+            if self.is_bare:
                 ends = relation, pairs.sources, pairs.answers
-                is_restated = self.restatements.are_restated(triples_of(*ends))
-                restated += pairs.weight @ is_restated / len(self.folds)
-                pairs = pairs.where(~is_restated & ~final.graph.states(*ends)) if self.is_bare else pairs
+                pairs = pairs.where(
+                    ~self.restatements.are_restated(triples_of(*ends)) & ~final.graph.states(*ends)
+                )
             drawn.append(pairs)
         held_out = sum(np.count_nonzero(fold.links[:, 1] == predicate) for fold in self.folds)
-        sample = sampling.sample(
-            (self.sides[relation], self.sides[relation ^ 1]), drawn, max(held_out, 0.5) / links
-        )
-        if not is_twinned:
-            return sample
-        return replace(sample, restated_odds=(restated + 1) / (self.restatements.shares[predicate] * links))
+        share = max(held_out, 0.5) / self.link_counts[predicate]
+        sample = sampling.sample((self.sides[relation], self.sides[relation ^ 1]), drawn, share)
+        is_twinned = predicate in self.restatements.predicates
+        return replace(sample, halves=self.restatements.halves(predicate)) if is_twinned else sample
 
 
 def calibrate(

@@ -44,12 +44,12 @@ class Fold:
         )
 
 
-def split(graph: LinkGraph, predicates: Sequence[int], most: int, seed: int) -> list[Array]:
-    """Disjoint sets of link rows, each an even share of every predicate.
+def split(graph: LinkGraph, usable: Array, most: int, seed: int) -> list[Array]:
+    """Disjoint sets of the usable link rows, each an even share of every predicate.
 
     A large graph needs one set, of a tenth at most. A small one gets up to five fifths.
     """
-    rows = random_stream(seed, "folds").permutation(np.flatnonzero(np.isin(graph.links[:, 1], predicates)))
+    rows = random_stream(seed, "folds").permutation(np.flatnonzero(usable))
     rows = rows[np.argsort(graph.links[rows, 1], kind="stable")]
     parts = max(np.clip(len(rows) // _ENOUGH_HELD_OUT, _FEWEST_PARTS, _USUAL_PARTS), -(-len(rows) // most))
     wanted = min(round(_ENOUGH_HELD_OUT * parts / len(rows)), _LINKS_OVER_ALL_FOLDS // len(graph.links))

@@ -32,7 +32,7 @@ _MOST_GUESSED_ODDS = 0.03
 _ANOTHER_KIND = 1 / 3  # a predicate with so much smaller odds says nothing about the others
 _WRONG_IN_A_THIN_BIN = 0.15
 _TRUE_AMONG_THE_SUREST = 0.94
-_CLOSE = 0.08
+_CLOSE = 0.17
 
 
 @dataclass(frozen=True)
@@ -149,29 +149,39 @@ def _capped(own: _Bin | None, odds: float) -> float:
     return (own.unstated + 0.5) / own.stated if own and own.is_below(odds) else odds
 
 
-def _graph_odds(candidates: Sequence[Census], sources: Sequence[Census], certain: Sequence[_Bin]) -> float:
-    """certain: bins of restatements, whose bounds need no allowance for false candidates."""
+def _graph_odds(candidates: Sequence[Census], sources: Sequence[Census], counted: Sequence[_Bin]) -> float:
+    """counted: bins of restatements that are all about equally sure, and so are as good as certain."""
     bins = [(part, found) for part in candidates if (found := _surest_bin([part]))]
     agreed = _agreed_odds([found for _, found in bins])
-    alike = [part for part, found in bins if not found.is_below(_ANOTHER_KIND * agreed)]
+    alike = [part for part, found in bins if found.odds > _ANOTHER_KIND * agreed]
     bound = min(agreed, _pooled_bound(alike), _bound_by_sources(sources, agreed))
-    is_confirmed = any(abs(b.odds - bound) + b.error < _CLOSE * bound for b in certain)
-    return max(bound if is_confirmed else _TRUE_AMONG_THE_SUREST * bound, _COMPLETE_ODDS)
+    if confirming := [b for b in counted if abs(b.odds - bound) + b.error < _CLOSE * bound]:
+        return max(_odds_of(confirming), _COMPLETE_ODDS)
+    return max(_TRUE_AMONG_THE_SUREST * bound, _COMPLETE_ODDS)
 
 
 def missing_odds(
-    usual: Sequence[Census], bare: Sequence[Census | None], sources: Sequence[Census], given: float | None
+    usual: Sequence[Census],
+    bare: Sequence[Census | None],
+    halves: Sequence[tuple[int, int]],
+    sources: Sequence[Census],
+    given: float | None,
 ) -> Array:
     """Per predicate, ρ / (1 - ρ) of the links that are missing alone, and of those missing with their
     restatements. The two add up to the graph's odds, unless the predicate's own bounds are clearly lower.
 
-    sources: see `sampling.without_a_value`. given: replaces the graph's odds.
+    halves: see `Restatements.halves`. sources: see `sampling.without_a_value`.
+    given: replaces the graph's odds.
     """
     bins = [(_surest_bin([a]), b and _surest_bin([b])) for a, b in zip(usual, bare, strict=True)]
     # Where no half of a pair is missing, only whole facts can tell how complete the predicate is.
     whole = [part for part, (own, _) in zip(bare, bins, strict=True) if part and own and not own.has_gaps]
-    certain = [own for own, stripped in bins if stripped and own and own.coverage >= _BROAD_COVERAGE]
-    graph = given or _graph_odds([*usual, *whole], sources, certain)
+    counted = [
+        _Bin(stated, 1.0, stated, unstated, np.sqrt(unstated) / stated)
+        for (own, _), (stated, unstated) in zip(bins, halves, strict=True)
+        if own and 0 < unstated < (1 + _CLOSE) * own.odds * stated
+    ]
+    graph = given or _graph_odds([*usual, *whole], sources, counted)
     odds = np.zeros((len(usual), 2))
     for i, (own, stripped) in enumerate(bins):
         odds[i, 0] = given if given and not stripped else _capped(own, graph)

@@ -35,7 +35,7 @@ class Sample:
     group_chance: Array
     held_out: int  # including those that no search would find
     held_out_share: float
-    restated_odds: float = np.inf  # among triples that the graph restates, the unstated ones per stated one
+    halves: tuple[int, int] = (0, 0)  # see `Restatements.halves`
 
     def census(self, log_odds: Array, among: Array | None = None) -> Census:
         """From each row's log-odds of being held out, so that the scores of predicates can be compared."""

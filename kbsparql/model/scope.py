@@ -42,7 +42,7 @@ def to_predict(snapshot: Snapshot, given: Iterable[terms.TermLike] | None) -> li
             )
         return named
     usable = np.flatnonzero(counts).tolist()
-    facts = [p for p in usable if not terms.is_axiom(keys[p])]
+    facts = [p for p in usable if snapshot.states_facts(p)]
     if (total := counts[facts].sum()) < LEAST_LINKS:
         axioms = _commonest_first(
             snapshot, (p for p in usable if p not in facts and counts[p] >= LEAST_LINKS)
@@ -79,4 +79,5 @@ def tell_what_is_used(snapshot: Snapshot, by_default: list[int] | None) -> None:
     if snapshot.valued:
         tell(f"Literals as links, having few values: {_listed(snapshot, snapshot.valued)}.")
     if by_default is not None and (rest := sorted(set(range(graph.predicate_count)) - set(by_default))):
-        tell(f"Only evidence, being axioms or lists: {_listed(snapshot, _commonest_first(snapshot, rest))}.")
+        named = _listed(snapshot, _commonest_first(snapshot, rest))
+        tell(f"Only evidence, being axioms, lists or statement nodes: {named}.")

@@ -63,11 +63,13 @@ class Training:
     def _fit_folds(self) -> tuple[list[Fold], list[Fold], Families]:
         """The folds, the same with their bare links, and the families of the final model."""
         graph, folds, bare_folds = self._graph, [], []
-        held_out = holdout.split(graph, self._predicates, self._effort.held_out, self._seed)
+        usable = np.isin(graph.links[:, 1], self._predicates) & self._snapshot.constraints.eligible.links
+        held_out = holdout.split(graph, usable, self._effort.held_out, self._seed)
         for number, rows in enumerate(progress("Folds" if len(held_out) > 1 else None, items=held_out)):
             bare = holdout.bare_rows(
                 graph, self._restatements, rows, random_stream(self._seed, "bare", number)
             )
+            bare = bare[usable[bare]]
             stripped = self._restatements.with_theirs(bare)
             unseen = np.union1d(rows, stripped)
             rest = graph.without(unseen)
@@ -111,9 +113,10 @@ class Training:
         voted = vote.fit(ballots, self._graph, "latent" in self._names, self._seed, self._workers)
         own = self._workers.map(lambda r: sides(ballots[r], voted, r)[~ballots[r].listed], list(ballots))
         held = dict.fromkeys(relations, np.zeros(0, SIDE)) | dict(zip(ballots, own, strict=True))
-        usual = Tried(folds, {r: held[r][: tried[r][1]] for r in held}, self._restatements, False)
+        shared = self._restatements, self._snapshot.constraints.eligible.link_counts
+        usual = Tried(folds, {r: held[r][: tried[r][1]] for r in held}, *shared, False)
         return (
             voted,
             usual,
-            Tried(bare_folds, {r: held[r][tried[r][1] :] for r in held}, self._restatements, True),
+            Tried(bare_folds, {r: held[r][tried[r][1] :] for r in held}, *shared, True),
         )

@@ -9,7 +9,6 @@ from pyoxigraph import NamedNode
 from kbsparql import terms
 from kbsparql.core.arrays import Array, rows_among
 from kbsparql.errors import UnknownTermError
-from kbsparql.graph.names import Names
 from kbsparql.graph.snapshot import Snapshot
 from kbsparql.model import search
 from kbsparql.model.trained import Trained
@@ -39,9 +38,9 @@ def instances_of(model: Trained, given: terms.TermLike) -> Array:
     return instances
 
 
-def searched_predicates(names: Names, among: Iterable[int]) -> list[int]:
-    """Predicates of RDF, RDFS and OWL, other than rdf:type, are searched only when named."""
-    return [p for p in among if not terms.is_axiom(names.predicate_term(p).value)]
+def searched_predicates(snapshot: Snapshot, among: Iterable[int]) -> list[int]:
+    """The others are searched only when named."""
+    return list(filter(snapshot.states_facts, among))
 
 
 def has_blank_node(snapshot: Snapshot, triples: Array) -> Array:
@@ -65,7 +64,7 @@ def missing_links(
     check_confidence(least)
     names = model.names
     if predicates is None:
-        scope = searched_predicates(names, model.predictor.predicates)
+        scope = searched_predicates(model.snapshot, model.predictor.predicates)
     else:
         scope = sorted(set(map(model.predicted, predicates)))
     barred = names.rows(without)

@@ -69,6 +69,10 @@ def _raw_rows(raw: RawGraph, snapshot: Snapshot, links: Array) -> Array:
     return np.column_stack([entities[links[:, 0]], predicates[links[:, 1]], entities[links[:, 2]]])
 
 
+def _are_tried(snapshot: Snapshot) -> Array:
+    return snapshot.constraints.eligible.links & ~has_blank_node(snapshot, snapshot.links)
+
+
 def hide(
     raw: RawGraph,
     whole: Snapshot,
@@ -85,11 +89,11 @@ def hide(
     """
     everything = range(len(whole.predicates))
     scope = (
-        searched_predicates(whole.names, everything)
+        searched_predicates(whole, everything)
         if predicates is None
         else map(whole.names.predicate, predicates)
     )
-    links = whole.links[np.isin(whole.links[:, 1], list(scope)) & ~has_blank_node(whole, whole.links)]
+    links = whole.links[np.isin(whole.links[:, 1], list(scope)) & _are_tried(whole)]
     unit = np.unique(links[:, :2], axis=0, return_inverse=True)[1] if all_values else np.arange(len(links))
     units = unit.max(initial=-1) + 1
     chosen = random_stream(seed, "trial").permutation(units)[: round(share * units)]
@@ -125,7 +129,7 @@ def _row(
 def judge(model: Trained, rest: RawGraph, hidden: Array, is_named: bool, workers: Workers) -> Trial:
     """Search as `materialize` does. is_named: the user chose the model's predicates."""
     snapshot, predicted = model.snapshot, model.predictor.predicates
-    scope = predicted if is_named else searched_predicates(model.names, predicted)
+    scope = predicted if is_named else searched_predicates(snapshot, predicted)
     found = search.Found.ranked(search.above(model.predictor, scope, _THRESHOLDS[0], workers))
     triples, confidence = found.where(~has_blank_node(snapshot, found.triples))
     rows = _raw_rows(rest, snapshot, triples)
@@ -134,7 +138,7 @@ def judge(model: Trained, rest: RawGraph, hidden: Array, is_named: bool, workers
         own, count = rows[:, 1] == number, int(np.count_nonzero(hidden[:, 1] == number))
         predicate = NamedNode(rest.keys[number])
         by_predicate.append(_row(predicate, _THRESHOLDS[0], None, count, confidence[own], right[own]))
-    links = snapshot.links[~has_blank_node(snapshot, snapshot.links), 1]
+    links = snapshot.links[_are_tried(snapshot), 1]
     stated = np.bincount(links, minlength=len(snapshot.predicates))[scope]
     edges = [(least, below if below < 1 else None) for least, below in itertools.pairwise(_BIN_EDGES)]
     return Trial(
