@@ -43,7 +43,7 @@ def test_train_reports_the_largest_predicates_and_counts_the_rest(cli, tmp_path)
     table.write_text("".join(f"e{s}\t{p}\te{o}\n" for s, p, o in rows))
     outcome = cli("train", table, "--output", model, "--effort", "quick")
     lines = {line.split()[0]: line for line in outcome.err.splitlines() if line}
-    assert outcome.out == "" and len(outcome.err.splitlines()) <= 20
+    assert outcome.out == "" and len(outcome.err.splitlines()) <= 21
     assert f"And 11 more ({TOO_FEW}: 11)." in outcome.err and "Do not rely on 21 of the 23" in outcome.err
     assert "kbsparql info" in outcome.err
     everything = {

@@ -125,11 +125,13 @@ def _agreed_odds(bins: Sequence[_Bin]) -> float:
     return odds if is_broad and odds <= _MOST_UNCONFIRMED_ODDS else min(odds, guess)
 
 
-def _pooled_bound(parts: Sequence[Census]) -> float:
+def _pooled_bound(bins: Sequence[tuple[Census, _Bin]], odds: float) -> float:
     """The surest few of many predicates can give a tighter bound than a third of any one."""
-    found = _surest_bin(parts, _LEAST_POOLED_COVERAGE)
-    if found is None:
-        return np.inf
+    found = _surest_bin([part for part, b in bins if b.odds > _ANOTHER_KIND * odds], _LEAST_POOLED_COVERAGE)
+    agreeing = [b for _, b in bins if abs(b.odds - odds) < _SIGMAS_TO_DIFFER * b.error]
+    is_broad = sum(b.held * (b.coverage - _BROAD_COVERAGE) for b in agreeing) > 0
+    if found is None or (is_broad and not found.is_below(odds, _SIGMAS_TO_CHOOSE)):
+        return odds
     # A thin bin is the tip of a slope rather than a plateau, so more of its candidates are false.
     return found.odds * (1 - _WRONG_IN_A_THIN_BIN * max(1 - found.coverage / _LEAST_COVERAGE, 0))
 
@@ -153,8 +155,7 @@ def _graph_odds(candidates: Sequence[Census], sources: Sequence[Census], counted
     """counted: bins of restatements that are all about equally sure, and so are as good as certain."""
     bins = [(part, found) for part in candidates if (found := _surest_bin([part]))]
     agreed = _agreed_odds([found for _, found in bins])
-    alike = [part for part, found in bins if found.odds > _ANOTHER_KIND * agreed]
-    bound = min(agreed, _pooled_bound(alike), _bound_by_sources(sources, agreed))
+    bound = min(agreed, _pooled_bound(bins, agreed), _bound_by_sources(sources, agreed))
     if confirming := [b for b in counted if abs(b.odds - bound) + b.error < _CLOSE * bound]:
         return max(_odds_of(confirming), _COMPLETE_ODDS)
     return max(_TRUE_AMONG_THE_SUREST * bound, _COMPLETE_ODDS)
