@@ -9,7 +9,7 @@ from scipy import sparse, special
 from kbsparql.core import rescal
 from kbsparql.core.arrays import NOBODY, Array
 from kbsparql.core.solver import MARGIN
-from kbsparql.features.latent import PENALTY, Factors, _rivals
+from kbsparql.features.latent import PENALTY, Factors, shared_rivals
 from kbsparql.graph.evidence import Evidence
 from kbsparql.graph.hierarchy import incidence
 from kbsparql.parallel import Workers, blocks, progress, random_stream
@@ -98,7 +98,7 @@ class _Fit:
     def _gradient(self, A: Array, batch: _Batch, luck: Array) -> Array:
         """At the batch's ends. Rivals are trained entities, and go by their numbers of then."""
         known, core = self._factors.A, self._factors.R[batch.relation].copy()
-        rivals, bias = _rivals(len(known), self._typical[batch.relation], luck)
+        rivals, bias = shared_rivals(len(known), self._typical[batch.relation], luck)
         rows = np.concatenate([A[batch.ends], known[rivals]])
         answers = self._before[batch.ends[len(batch.ends) // 2 :]]
         return rescal.gradients(rows, core, answers, rivals, bias, np.float32(PENALTY))[0][: len(batch.ends)]
@@ -112,7 +112,7 @@ class _Fit:
             chosen = np.arange(-passed % stride, len(sources), stride)
             passed += len(sources)
             if len(chosen):
-                rivals, bias = _rivals(len(A), self._typical[relation], luck)
+                rivals, bias = shared_rivals(len(A), self._typical[relation], luck)
                 queries = A[sources[chosen]] @ R[relation]
                 true_scores = np.einsum("ij,ij->i", queries, A[answers[chosen]])
                 scores = np.where(rivals == answers[chosen, None], -np.inf, queries @ A[rivals].T + bias)

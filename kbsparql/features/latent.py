@@ -121,7 +121,7 @@ class Trainer:
                 sources, answers = (side[chosen] for side in edges[relation])
                 luck = self._random.random(self._effort.rivals)
                 first, last = spans[relation]
-                rivals, bias = _rivals(last - first, sorted_answers[relation], luck)
+                rivals, bias = shared_rivals(last - first, sorted_answers[relation], luck)
                 rivals += first
                 entities = np.concatenate([sources, answers, rivals])
                 # Copies, so that a gradient does not depend on when its thread gets to it.
@@ -151,7 +151,7 @@ class Trainer:
         rescal.adagrad(core, history, self._core_rows, at_core, np.float32(batch.pace * _CORE_RATE))
 
 
-def _rivals(entity_count: int, sorted_answers: Array, luck: Array) -> tuple[Array, Array]:
+def shared_rivals(entity_count: int, sorted_answers: Array, luck: Array) -> tuple[Array, Array]:
     """Rivals that a batch shares, half of them answers of the relation, with their log-Q correction."""
     if entity_count <= len(luck):
         return ids(np.arange(entity_count)), np.full(entity_count, MARGIN, np.float32)

@@ -186,12 +186,8 @@ def snapshot_like(raw: RawGraph, other: Snapshot, options: GraphOptions = _NO_OP
         logging.getLogger(__name__).info(
             f"{len(new):,} predicate(s), such as <{min(new)}>, are not in the model and are ignored."
         )
-    negatives = other.negatives.copy()
-    ends = [other.entities.keys[entity] for entity in negatives[:, [0, 2]].ravel().tolist()]
-    negatives[:, [0, 2]] = snapshot.entities.find_all(ends).reshape(-1, 2)
     return replace(
         snapshot,
-        negatives=complete_rows(negatives),
         prefixes=other.prefixes | snapshot.prefixes,
         id_base=raw.id_base or other.id_base,
         paths=other.paths,

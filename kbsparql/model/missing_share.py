@@ -139,6 +139,8 @@ def _pooled_bound(bins: Sequence[tuple[Census, _Bin]], odds: float) -> float:
 def _bound_by_sources(parts: Sequence[Census], odds: float) -> float:
     """Where sources have one value, only those without any can lack one, whichever value it is."""
     bins = [b for part in parts if (b := _surest_bin([part])) and _ANOTHER_KIND * odds < b.odds < odds]
+    # Where only a few typical sources stand out, their own value has left a trace in their surroundings.
+    bins = [b for b in bins if b.coverage >= _BROAD_COVERAGE]
     if not bins:
         return odds
     anchor = _low_one(bins, [b.stated for b in bins])
