@@ -10,8 +10,9 @@ import kbsparql
 from kbsparql.core.arrays import rows_among
 from kbsparql.model.calibration import inputs
 from kbsparql.model.contrast import Contrast
+from kbsparql.model.missing_share import missing_odds
 from kbsparql.model.ranker import SIDE
-from kbsparql.model.sample import Sample
+from kbsparql.model.sample import Census, Sample
 
 
 def world(seed, mutual):
@@ -112,3 +113,33 @@ def test_unseen_scores_are_near_those_of_a_fit_without_the_group():
         kept = replace(sample, weight=np.where(sample.group == sample.group[row], 1e-9, 1.0))
         refitted = rows[row] @ Contrast([kept]).fit(8.0)[0][0]
         assert unseen[row] - rows[row] @ weights == pytest.approx(refitted - rows[row] @ weights, rel=0.3)
+
+
+def census(odds, held=400, coverage=1.0):
+    """A predicate whose surest candidates have these odds, and whose others are hopeless."""
+    stated = np.append(np.ones(held), np.ones(round(held / coverage) - held))
+    score = np.append(np.ones(held), np.zeros(len(stated) - held))
+    unstated = np.append(np.ones(round(odds * held * 10)), np.full(len(stated) - held, 100.0))
+    rival_score = np.append(np.ones(round(odds * held * 10)), np.zeros(len(stated) - held))
+    nothing = np.zeros(len(stated)), np.zeros(len(unstated))
+    return Census(
+        np.append(score, rival_score),
+        np.append(10 * stated, nothing[1]),
+        np.append(nothing[0], unstated),
+        len(stated),
+    )
+
+
+@pytest.mark.parametrize(
+    ("candidates", "sources", "halves", "expected"),
+    [
+        ([census(0.2, coverage=0.4)] * 3, [census(0.11, 2000)], (0, 0), 0.105),  # weak rules, tight sources
+        ([census(0.11)] * 3, [census(0.06, 2000)], (0, 0), 0.105),  # sources that give themselves away
+        ([census(0.1, 2000, 0.5)], [], (30000, 3300), 0.11),  # halves, counted exactly
+        ([census(0.11, 500, 0.8)], [], (5000, 750), 0.105),  # halves with exceptions
+    ],
+)
+def test_the_missing_share_follows_the_tightest_sound_bound(candidates, sources, halves, expected):
+    count = len(candidates)
+    odds = missing_odds(candidates, [None] * count, [halves] * count, sources, None)
+    assert odds.sum(axis=1) == pytest.approx(expected, rel=0.04)

@@ -24,6 +24,8 @@ _LEAST_COVERAGE = 0.3
 _LEAST_POOLED_COVERAGE = 0.1
 _LEAST_FURTHER_COVERAGE = 0.02
 _BROAD_COVERAGE = 0.6
+_PLATEAU = 100  # held-out links
+_ENOUGH_PLATEAUS = 3
 _ANCHOR_QUANTILE = 0.25
 _MOST_ODDS = 0.5
 _MOST_UNCONFIRMED_ODDS = 0.15
@@ -128,9 +130,7 @@ def _agreed_odds(bins: Sequence[_Bin]) -> float:
 def _pooled_bound(bins: Sequence[tuple[Census, _Bin]], odds: float) -> float:
     """The surest few of many predicates can give a tighter bound than a third of any one."""
     found = _surest_bin([part for part, b in bins if b.odds > _ANOTHER_KIND * odds], _LEAST_POOLED_COVERAGE)
-    agreeing = [b for _, b in bins if abs(b.odds - odds) < _SIGMAS_TO_DIFFER * b.error]
-    is_broad = sum(b.held * (b.coverage - _BROAD_COVERAGE) for b in agreeing) > 0
-    if found is None or (is_broad and not found.is_below(odds, _SIGMAS_TO_CHOOSE)):
+    if found is None:
         return odds
     # A thin bin is the tip of a slope rather than a plateau, so more of its candidates are false.
     return found.odds * (1 - _WRONG_IN_A_THIN_BIN * max(1 - found.coverage / _LEAST_COVERAGE, 0))
@@ -138,9 +138,9 @@ def _pooled_bound(bins: Sequence[tuple[Census, _Bin]], odds: float) -> float:
 
 def _bound_by_sources(parts: Sequence[Census], odds: float) -> float:
     """Where sources have one value, only those without any can lack one, whichever value it is."""
-    bins = [b for part in parts if (b := _surest_bin([part])) and _ANOTHER_KIND * odds < b.odds < odds]
     # Where only a few typical sources stand out, their own value has left a trace in their surroundings.
-    bins = [b for b in bins if b.coverage >= _BROAD_COVERAGE]
+    broad = (_surest_bin([part], _BROAD_COVERAGE) for part in parts)
+    bins = [b for b in broad if b and _ANOTHER_KIND * odds < b.odds < odds]
     if not bins:
         return odds
     anchor = _low_one(bins, [b.stated for b in bins])
@@ -157,7 +157,18 @@ def _graph_odds(candidates: Sequence[Census], sources: Sequence[Census], counted
     """counted: bins of restatements that are all about equally sure, and so are as good as certain."""
     bins = [(part, found) for part in candidates if (found := _surest_bin([part]))]
     agreed = _agreed_odds([found for _, found in bins])
-    bound = min(agreed, _pooled_bound(bins, agreed), _bound_by_sources(sources, agreed))
+    plateaus = [
+        b
+        for _, b in bins
+        if b.coverage >= _BROAD_COVERAGE
+        and b.held >= _PLATEAU
+        and abs(b.odds - agreed) < _SIGMAS_TO_DIFFER * b.error
+    ]
+    # The other two bounds tighten a loose one, and beside several plateaus would only add their own noise.
+    is_tight = len(plateaus) >= _ENOUGH_PLATEAUS
+    bound = (
+        agreed if is_tight else min(agreed, _pooled_bound(bins, agreed), _bound_by_sources(sources, agreed))
+    )
     if confirming := [b for b in counted if abs(b.odds - bound) + b.error < _CLOSE * bound]:
         return max(_odds_of(confirming), _COMPLETE_ODDS)
     return max(_TRUE_AMONG_THE_SUREST * bound, _COMPLETE_ODDS)
