@@ -65,6 +65,9 @@ class _Bin:
         """Whether the bound can be believed without a second."""
         return self.coverage >= _BROAD_COVERAGE and self.odds <= _MOST_UNCONFIRMED_ODDS
 
+    def confirms(self, odds: float) -> bool:
+        return abs(self.odds - odds) + self.error < _CLOSE * odds
+
     def is_below(self, odds: float, sigmas: float = _SIGMAS_TO_DIFFER) -> bool:
         return self.odds + sigmas * self.error < odds
 
@@ -109,7 +112,7 @@ def _odds_of(bins: Sequence[_Bin]) -> float:
     return sum(b.unstated for b in bins) / sum(b.stated for b in bins)
 
 
-def _agreed_odds(bins: Sequence[_Bin]) -> float:
+def _agreed_odds(bins: Sequence[_Bin], counted: Sequence[_Bin]) -> float:
     governed = [b for b in bins if b.is_governed]
     # A complete predicate says nothing about the others, so only those with gaps count.
     with_gaps = [b for b in governed if b.has_gaps]
@@ -121,7 +124,7 @@ def _agreed_odds(bins: Sequence[_Bin]) -> float:
     agreeing = _near(anchor, with_gaps, _SIGMAS_TO_DIFFER)
     odds = _odds_of(agreeing)
     # The exceptions of a weak rule look like gaps, so the estimate needs more than one sign.
-    is_broad = max(b.coverage for b in agreeing) >= _BROAD_COVERAGE
+    is_broad = max(b.coverage for b in agreeing) >= _BROAD_COVERAGE or any(b.confirms(odds) for b in counted)
     if len(_near(anchor, with_gaps, _SIGMAS_TO_CONFIRM)) > 1:
         return odds if is_broad or not some_complete else min(odds, guess)
     return odds if is_broad and odds <= _MOST_UNCONFIRMED_ODDS else min(odds, guess)
@@ -156,7 +159,7 @@ def _capped(own: _Bin | None, odds: float) -> float:
 def _graph_odds(candidates: Sequence[Census], sources: Sequence[Census], counted: Sequence[_Bin]) -> float:
     """counted: bins of restatements that are all about equally sure, and so are as good as certain."""
     bins = [(part, found) for part in candidates if (found := _surest_bin([part]))]
-    agreed = _agreed_odds([found for _, found in bins])
+    agreed = _agreed_odds([found for _, found in bins], counted)
     plateaus = [
         b
         for _, b in bins
@@ -169,7 +172,7 @@ def _graph_odds(candidates: Sequence[Census], sources: Sequence[Census], counted
     bound = (
         agreed if is_tight else min(agreed, _pooled_bound(bins, agreed), _bound_by_sources(sources, agreed))
     )
-    if confirming := [b for b in counted if abs(b.odds - bound) + b.error < _CLOSE * bound]:
+    if confirming := [b for b in counted if b.confirms(bound)]:
         return max(_odds_of(confirming), _COMPLETE_ODDS)
     return max(_TRUE_AMONG_THE_SUREST * bound, _COMPLETE_ODDS)
 
