@@ -193,15 +193,15 @@ def missing_odds(
     bins = [(_surest_bin([a]), b and _surest_bin([b])) for a, b in zip(usual, bare, strict=True)]
     # Where no half of a pair is missing, only whole facts can tell how complete the predicate is.
     whole = [part for part, (own, _) in zip(bare, bins, strict=True) if part and own and not own.has_gaps]
-    counted = [
-        _Bin(stated, 1.0, stated, unstated, np.sqrt(unstated) / stated)
-        for (own, _), (stated, unstated) in zip(bins, halves, strict=True)
+    counted = {
+        i: _Bin(stated, 1.0, stated, unstated, np.sqrt(unstated) / stated)
+        for i, ((own, _), (stated, unstated)) in enumerate(zip(bins, halves, strict=True))
         if own and 0 < unstated < (1 + _CLOSE) * own.odds * stated
-    ]
-    graph = given or _graph_odds([*usual, *whole], sources, counted)
+    }
+    graph = given or _graph_odds([*usual, *whole], sources, list(counted.values()))
     odds = np.zeros((len(usual), 2))
     for i, (own, stripped) in enumerate(bins):
-        odds[i, 0] = given if given and not stripped else _capped(own, graph)
+        odds[i, 0] = given if given and not stripped else _capped(counted.get(i, own), graph)
         if given:
             odds[i, 1] = given - odds[i, 0]
         elif stripped and odds[i, 0] < graph / 2:
