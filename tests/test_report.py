@@ -6,7 +6,7 @@ from graphs import FILMS
 
 import kbsparql
 from kbsparql.model.records import HELD_OUT
-from kbsparql.options import BETTER, NO_BETTER, TOO_FEW
+from kbsparql.options import BETTER, NO_BETTER, ONLY_RESTATES, TOO_FEW
 from kbsparql.tasks.verdict import quality
 
 
@@ -49,7 +49,7 @@ def test_train_reports_the_largest_predicates_and_counts_the_rest(cli, tmp_path)
     everything = {
         row["predicate"]: row for row in cli("info", model, "--format", "json").records()[0]["predicates"]
     }
-    for predicate, verdict in ("noise", NO_BETTER), ("to", BETTER), ("rare0", TOO_FEW):
+    for predicate, verdict in ("noise", NO_BETTER), ("to", ONLY_RESTATES), ("rare0", TOO_FEW):
         row = everything[predicate]
         assert row["verdict"] == verdict and lines[predicate].endswith(verdict)
         assert f"{row['held_out_mrr']:.3f}" in lines[predicate]
