@@ -20,6 +20,7 @@ _MOST_RESERVE = 0.03
 _EXAMPLES_IN_RESERVE = 25
 _NEARLY_ALL = 0.8
 _MOST_IF_RESTATED = 0.9
+_IF_ALL_OR_NONE = 0.35
 _LEAST_TRUST = 0.3
 _NEGLIGIBLE = 0.1
 _LOWERINGS = (0.0, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6)
@@ -78,6 +79,9 @@ def fit(
         [part.held_out_share / odds[place] for place, part in zip(places, used, strict=True)]
     )
     weights[*zip(*places, strict=True)], unseen = contrast.Contrast(used).fit(_OWN_RIDGE, most_odds)
+    if (further < shape[2]).any():
+        # Subjects lose all their values at once, so missing links are less like the held-out ones.
+        weights[:, :, 0] -= _IF_ALL_OR_NONE
     total, if_restated = odds.sum(axis=1), np.zeros(len(lead))
     # Where nearly all restated candidates must be true, the fit's doubts about some of them are noise.
     stated, unstated = np.transpose(halves)
