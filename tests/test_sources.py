@@ -159,7 +159,7 @@ DESCRIPTION = '<rdf:Description rdf:about="a:b"><rdf:value>1</rdf:value></rdf:De
         ("a.ttl", '<a:a> <a:b> "é" .'.encode("latin-1"), ["not UTF-8"]),
         ("a.tsv", "a\tb\tc".encode("utf-16-le"), ["not UTF-8"]),
         ("a.nt.gz", "<a:a> <a:b> <a:c> .\n", ["Cannot read", "gzip"]),
-        ("a.nt.gz", gzip.compress(b"<a:a> <a:b> <a:c> .\n" * 999)[:-12], ["Cannot read", "ended"]),
+        ("a.nt.gz", gzip.compress(b"<a:a> <a:b> <a:c> .\n" * 999, mtime=0)[:-12], ["Cannot read", "ended"]),
         pytest.param("a.csv", "a,b," + "c" * 200_000, ["line 1", "field limit"], id="huge cell"),
         ("a.docx", "", ["does not tell its format"]),
         ("a.ttl", "", ["empty"]),
