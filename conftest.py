@@ -23,4 +23,5 @@ def demo():
 def _docstring_examples(request, doctest_namespace, monkeypatch):
     if isinstance(request.node, pytest.DoctestItem):
         monkeypatch.chdir(ROOT)
+        doctest_namespace["connect"] = kbsparql.connect
         doctest_namespace["films"] = request.getfixturevalue("films")

@@ -15,9 +15,11 @@ from kbsparql.errors import (
 )
 
 if TYPE_CHECKING:
-    from kbsparql.api.connection import Connection, connect
+    from kbsparql.api.connecting import connect
+    from kbsparql.api.connection import Connection
     from kbsparql.api.curation import review, reviews, runs, statements, undo
-    from kbsparql.api.model import Model, load, train
+    from kbsparql.api.model import Model, load
+    from kbsparql.api.training import train
     from kbsparql.api.trial import trial
     from kbsparql.publish.listing import RunSummary, StoredStatement
     from kbsparql.publish.reviewing import Decision
@@ -31,9 +33,11 @@ if TYPE_CHECKING:
 
 # Imported on first use: a model loads numba, which `--help` and `runs` should not wait for.
 _NAMES_IN = {
-    "api.connection": ("Connection", "connect"),
+    "api.connecting": ("connect",),
+    "api.connection": ("Connection",),
     "api.curation": ("review", "reviews", "runs", "statements", "undo"),
-    "api.model": ("Model", "load", "train"),
+    "api.model": ("Model", "load"),
+    "api.training": ("train",),
     "api.trial": ("trial",),
     "publish.listing": ("RunSummary", "StoredStatement"),
     "publish.reviewing": ("Decision",),

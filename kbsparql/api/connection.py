@@ -3,13 +3,13 @@
 import logging
 from collections.abc import Hashable
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import pyoxigraph
 
 from kbsparql.api import curation
-from kbsparql.api.model import Model, PathLike, Terms, learn, listed, load
+from kbsparql.api.model import Model, Terms, listed
+from kbsparql.api.training import learn
 from kbsparql.core.arrays import NOBODY, Array
 from kbsparql.errors import UsageError
 from kbsparql.graph.names import Names
@@ -28,6 +28,7 @@ from kbsparql.publish.undoing import Undone
 from kbsparql.sparql.query import query
 from kbsparql.store.engine import QueryResult
 from kbsparql.store.source import Source
+from kbsparql.store.union import engine_of
 from kbsparql.tasks.missing import instances_of, missing_links
 from kbsparql.terms import Term, TermLike
 
@@ -88,7 +89,7 @@ class Connection(Model):
         """
         version = self._source.version()
         if self._engine is None or self._engine[0] != version:
-            self._engine = version, self._source.engine()
+            self._engine = version, engine_of(self._source)
         return query(self._engine[1], text, self.query_names.prefixes, self._state)
 
     def materialize(
@@ -198,36 +199,3 @@ class Connection(Model):
     def reviews(self) -> list[Decision]:
         """`kbsparql.reviews` of the source."""
         return curation.reviews(self._keeper())
-
-
-def connect(
-    source: Any,
-    model: Model | PathLike | None = None,
-    *,
-    type_predicate: TermLike | None = None,
-    subclass_predicate: TermLike | None = None,
-    label_predicates: Terms = (),
-    language: str | None = None,
-    graphs: Terms = (),
-    base: str | None = None,
-    header: bool | None = None,
-    fetch: bool = False,
-    jobs: int | None = None,
-) -> Connection:
-    """Put a model, or a model file, to work on a source. Without one, one is trained when first needed.
-
-    The options are those of `train`. A model keeps its own type and subclass predicates.
-    """
-    vocabulary = GraphOptions(type_predicate, subclass_predicate, tuple(listed(label_predicates)), language)
-    if model is not None and (type_predicate is not None or subclass_predicate is not None):
-        raise UsageError("A model keeps the type and subclass predicates of its training. Train it again.")
-    loaded = model if model is None or isinstance(model, Model) else load(model)
-    learned_base = loaded._state().snapshot.id_base if loaded else None
-    model_file = None if model is None or isinstance(model, Model) else Path(model).name
-    return Connection(
-        Source(source, listed(graphs), base, learned_base, header=header, fetch=fetch),
-        loaded,
-        jobs,
-        model_file,
-        vocabulary,
-    )

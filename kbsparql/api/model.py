@@ -1,4 +1,4 @@
-"""Training, saving and asking a model."""
+"""Asking, saving and loading a model."""
 
 import functools
 import itertools
@@ -13,25 +13,17 @@ from pyoxigraph import NamedNode
 from kbsparql.core.arrays import Array
 from kbsparql.errors import UsageError
 from kbsparql.graph.names import Names
-from kbsparql.graph.raw import read
-from kbsparql.graph.snapshot import Snapshot, snapshot_of
 from kbsparql.graph.triples import candidates_in, is_source, triples_in
-from kbsparql.model import storage, trained
+from kbsparql.model import storage
 from kbsparql.model.trained import Trained
 from kbsparql.options import (
     DEFAULT_TOP,
     DEFAULT_TOP_PATHS,
     DEFAULT_TOP_RULES,
-    FAMILIES,
-    GraphOptions,
-    TrainingOptions,
-    deadline_after,
 )
 from kbsparql.parallel import Workers
 from kbsparql.sparql.functions import Functions
-from kbsparql.store.property_path import parse
 from kbsparql.store.read_options import ReadOptions
-from kbsparql.store.source import Source
 from kbsparql.tasks.evaluate import Evaluation, evaluate, with_classification
 from kbsparql.tasks.explain import Explanation, explain
 from kbsparql.tasks.info import Info, info
@@ -206,71 +198,6 @@ class Model:
     def save(self, path: PathLike) -> None:
         """Write the model, whole or not at all. An existing file is replaced only if it is a model."""
         storage.save(self._state(), Path(path).expanduser())
-
-
-def learn(
-    snapshot: Snapshot,
-    predicates: Terms | None,
-    options: TrainingOptions,
-    jobs: int | None,
-    deadline: float | None = None,
-) -> Trained:
-    with Workers(jobs) as workers:
-        chosen = None if predicates is None else listed(predicates)
-        return trained.train(snapshot, chosen, options, workers, deadline)
-
-
-def train(
-    source: Any,
-    predicates: Terms | None = None,
-    effort: str = "normal",
-    seed: int = 0,
-    *,
-    exclude: Terms = (),
-    paths: str | Iterable[str] = (),
-    families: str | Iterable[str] = FAMILIES,
-    negatives: Any = None,
-    missing_share: float | None = None,
-    time_limit: float | None = None,
-    type_predicate: TermLike | None = None,
-    subclass_predicate: TermLike | None = None,
-    label_predicates: Terms = (),
-    language: str | None = None,
-    graphs: Terms = (),
-    base: str | None = None,
-    header: bool | None = None,
-    fetch: bool = False,
-    jobs: int | None = None,
-) -> Model:
-    """Learn from files, an Oxigraph folder, a pyoxigraph.Store or an rdflib graph, or a list of them.
-
-    predicates: those to predict, by default all that state facts; every predicate remains evidence.
-    exclude: predicates that are neither predicted nor evidence.
-    paths: SPARQL property paths to weigh beside the mined ones, such as "ex:bornIn/ex:partOf+".
-    negatives: triples that are known to be false, given as for `Model.score`.
-    time_limit: wall seconds for the whole call. Efforts up to `effort` are tried while they fit.
-    missing_share: the share of true links that the graph lacks, by default estimated from it.
-    type_predicate, subclass_predicate: by default those of RDF and RDFS, or of Wikidata, as the graph has it.
-    label_predicates: where to look for labels first. language: theirs, by default the locale's.
-    graphs: read only these graphs. base: where plain ids and relative IRIs go.
-    header: whether tables have one, by default told from its words. fetch: load JSON-LD contexts.
-    jobs: threads, by default one per core. The model does not depend on it.
-    """
-    deadline = deadline_after(time_limit)
-    names = families.split(",") if isinstance(families, str) else families
-    options = TrainingOptions(tuple(sorted({name.strip() for name in names})), effort, seed, missing_share)
-    given = [parse(text) for text in listed(paths)]
-    if given and "paths" not in options.families:
-        raise UsageError("--path needs the paths family. Add `paths` to --families.")
-    vocabulary = GraphOptions(type_predicate, subclass_predicate, tuple(listed(label_predicates)), language)
-    raw = read(Source(source, listed(graphs), base, header=header, fetch=fetch))
-    snapshot, files = (
-        snapshot_of(raw, listed(exclude), given, vocabulary),
-        ReadOptions(header=header, fetch=fetch),
-    )
-    del raw  # it holds every literal
-    false = [] if negatives is None else list(triples_in(negatives, files, snapshot.valued))
-    return Model(learn(snapshot.denying(false), predicates, options, jobs, deadline), jobs)
 
 
 def load(path: PathLike, *, jobs: int | None = None) -> Model:

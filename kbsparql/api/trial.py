@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from kbsparql.api.model import Terms, learn, listed
+from kbsparql.api.model import Terms, listed
+from kbsparql.api.training import learn
 from kbsparql.graph.raw import read
 from kbsparql.graph.snapshot import snapshot_of
 from kbsparql.options import DEFAULT_HIDDEN_SHARE, GraphOptions, TrainingOptions, check_share

@@ -6,14 +6,13 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import pyoxigraph
 from pyoxigraph import DefaultGraph, Literal, NamedNode, Quad
 
 from kbsparql import terms
 from kbsparql.errors import SourceError, UsageError
 from kbsparql.store import lenient, records, text, vocabulary
 from kbsparql.store.opening import is_path, open_store, open_target
-from kbsparql.store.oxigraph import OxigraphFolder, OxigraphStore
+from kbsparql.store.oxigraph import OxigraphFolder
 from kbsparql.store.protocol import Store, Target
 from kbsparql.store.rdf_file import RdfFile
 from kbsparql.store.read_options import ReadOptions
@@ -81,13 +80,13 @@ class Source:
             base = _iri(base, "base").value
             _iri(terms.iri_of_id("a b", base), "base followed by an id")
         options = ReadOptions(base, id_base, header, fetch)
-        self._stores = [open_store(item, number, options) for number, item in enumerate(self._given)]
+        self.stores = [open_store(item, number, options) for number, item in enumerate(self._given)]
         self._graphs = set(map(graph_named, graphs))
         self.reviews: list[Review] = []  # complete once the facts have been read
 
     @property
     def name(self) -> str:
-        return ", ".join(store.name for store in self._stores)
+        return ", ".join(store.name for store in self.stores)
 
     @property
     def graphs(self) -> frozenset[str]:
@@ -97,7 +96,7 @@ class Source:
     @property
     def locations(self) -> tuple[str, ...]:
         """For provenance, so never with credentials: a `file:` IRI, or the kind of store object."""
-        return tuple(map(_location, self._stores))
+        return tuple(map(_location, self.stores))
 
     def only(self) -> object:
         """The one store or file, as it was given."""
@@ -107,36 +106,36 @@ class Source:
 
     def destination(self, into: object) -> object:
         """Where predictions go: `into`, else the source itself if that is a single store, else None."""
-        is_lone_store = len(self._stores) == 1 and not isinstance(self._stores[0], RdfFile | Table)
+        is_lone_store = len(self.stores) == 1 and not isinstance(self.stores[0], RdfFile | Table)
         return self._given[0] if into is None and is_lone_store else into
 
     def is_just(self, given: object) -> bool:
         """Whether this one store is the whole source."""
-        store = self._stores[0]
+        store = self.stores[0]
         if isinstance(store, OxigraphFolder) and is_path(given):
             return self.locations == (Path(str(given)).expanduser().resolve().as_uri(),)
         return len(self._given) == 1 and given is self._given[0]
 
     def target(self, given: object, dry_run: bool) -> AbstractContextManager[Target | None]:
-        return nullcontext() if given is None else open_target(given, self._stores, dry_run)
+        return nullcontext() if given is None else open_target(given, self.stores, dry_run)
 
     @property
     def prefixes(self) -> dict[str, str]:
         """Complete once the facts have been read. The first store to declare a prefix wins."""
-        return {name: iri for store in reversed(self._stores) for name, iri in store.prefixes.items()}
+        return {name: iri for store in reversed(self.stores) for name, iri in store.prefixes.items()}
 
     @property
     def id_base(self) -> str | None:
         """What plain ids were put under, if the source has any."""
-        return next((store.base for store in self._stores if isinstance(store, Table)), None)
+        return next((store.base for store in self.stores if isinstance(store, Table)), None)
 
     def version(self) -> Hashable:
-        return tuple(store.version() for store in self._stores)
+        return tuple(store.version() for store in self.stores)
 
-    def _quads(self) -> Iterator[tuple[Quad, bool]]:
+    def quads(self) -> Iterator[tuple[Quad, bool]]:
         """Every quad, and whether its graph is one that is read."""
         is_read: dict[object, bool] = {}
-        for store in self._stores:
+        for store in self.stores:
             for quad in store.quads():
                 graph = quad.graph_name
                 if (read := is_read.get(graph)) is None:
@@ -150,7 +149,7 @@ class Source:
     def facts(self) -> Iterator[Quad]:
         """What the user states. A triple comes once for each graph that holds it."""
         merged, reviews = self._merged_assertions(), []
-        for quad, read in self._quads():
+        for quad, read in self.quads():
             # Our subjects are checked as well as our graphs, since a dump to Turtle loses the graphs.
             if not terms.is_ours(subject := quad.subject):
                 if read and not (merged and quad in merged):
@@ -177,25 +176,6 @@ class Source:
 
     def _merged_assertions(self) -> set[Quad]:
         """These look like facts, and may come before the records that tell them apart."""
-        if not any(map(_may_hold_merged_assertions, self._stores)):
+        if not any(map(_may_hold_merged_assertions, self.stores)):
             return set()
-        return records.merged_assertions(itertools.chain.from_iterable(s.quads() for s in self._stores))
-
-    def engine(self) -> pyoxigraph.Store:
-        """A store to query, whose default graph is the union of the graphs that are read."""
-        only = self._stores[0] if len(self._stores) == 1 and not self._graphs else None
-        if isinstance(only, OxigraphStore | OxigraphFolder):
-            engine = only.engine()
-            if all(map(terms.is_ours, engine.named_graphs())):
-                return engine
-        # Oxigraph's own union repeats a triple for each graph, and overrides FROM.
-        engine = pyoxigraph.Store()
-        engine.bulk_extend(self._with_union())
-        return engine
-
-    def _with_union(self) -> Iterator[Quad]:
-        for quad, read in self._quads():
-            if not isinstance(quad.graph_name, DefaultGraph):
-                yield quad
-            if read:
-                yield Quad(quad.subject, quad.predicate, quad.object)
+        return records.merged_assertions(itertools.chain.from_iterable(s.quads() for s in self.stores))
