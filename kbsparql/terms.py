@@ -29,6 +29,8 @@ FORMER = KB + "former:"
 REVIEW = KB + "review:"
 REVIEWS = KB + "reviews"
 ASSERTED = KB + "asserted"
+PREDICTIONS = KB + "predictions"
+"""How the graphs and statements start that users fill with predictions by SPARQL Update."""
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 RDFS = "http://www.w3.org/2000/01/rdf-schema#"
 OWL = "http://www.w3.org/2002/07/owl#"
@@ -66,7 +68,8 @@ LABEL_PREDICATES = (
 )
 """In order of preference."""
 
-_OURS = (RUN, STATEMENT, FORMER, REVIEW, REVIEWS, ASSERTED)
+_ENCODED_LABEL = "hex-"  # rdflib takes any text as a blank node's label
+_OURS = (RUN, STATEMENT, FORMER, REVIEW, REVIEWS, ASSERTED, PREDICTIONS)
 
 
 def is_ours(term: object, kind: str | tuple[str, ...] = _OURS) -> bool:
@@ -163,6 +166,20 @@ def tagged(value: str, language: str, direction: BaseDirection | None = None) ->
         return literal_of(text)
 
 
+def to_rdflib(term: Node) -> "rdflib.term.Identifier":
+    import rdflib
+
+    if isinstance(term, Literal) and term.language:
+        return rdflib.Literal(term.value, lang=term.language)
+    if isinstance(term, Literal):
+        datatype = None if term.datatype.value == XSD + "string" else term.datatype.value
+        return rdflib.Literal(term.value, datatype=datatype, normalize=False)
+    if isinstance(term, NamedNode):
+        return rdflib.URIRef(term.value)
+    encoded = re.fullmatch(_ENCODED_LABEL + "((?:[0-9a-f]{2})+)", term.value)
+    return rdflib.BNode(bytes.fromhex(encoded[1]).decode(errors="replace") if encoded else term.value)
+
+
 def from_rdflib(node: "rdflib.term.Node") -> Term:
     """Raises ValueError for what RDF does not allow, which rdflib lets through."""
     import rdflib
@@ -171,7 +188,7 @@ def from_rdflib(node: "rdflib.term.Node") -> Term:
         return NamedNode(str(node))
     if isinstance(node, rdflib.BNode):
         plain = re.fullmatch(r"[A-Za-z0-9_]+", node)
-        return BlankNode(str(node) if plain else "x" + hashlib.sha256(node.encode()).hexdigest()[:32])
+        return BlankNode(str(node) if plain else _ENCODED_LABEL + node.encode().hex())
     if isinstance(node, rdflib.Literal):
         if node.datatype:
             return Literal(str(node), datatype=NamedNode(str(node.datatype)))

@@ -1,14 +1,16 @@
 """A model that reads a source's present triples."""
 
 import logging
-from collections.abc import Hashable
+import threading
+from collections.abc import Callable
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyoxigraph
 
 from kbsparql.api import curation
 from kbsparql.api.model import Model, Terms, listed
+from kbsparql.api.present import Present
 from kbsparql.api.training import learn
 from kbsparql.core.arrays import NOBODY, Array
 from kbsparql.errors import UsageError
@@ -25,10 +27,12 @@ from kbsparql.publish.listing import RunSummary, StoredStatement
 from kbsparql.publish.reviewing import Decision
 from kbsparql.publish.runs import Origin, Run, RunOptions, now
 from kbsparql.publish.undoing import Undone
-from kbsparql.sparql.query import query
-from kbsparql.store.engine import QueryResult
-from kbsparql.store.source import Source
-from kbsparql.store.union import engine_of
+from kbsparql.sparql.query import Answer, log_unbound, with_functions
+from kbsparql.store import updating
+from kbsparql.store.draft import change_of
+from kbsparql.store.engine import Consumed, LazyResult, QueryResult, run_query, whole
+from kbsparql.store.operations import operations_of
+from kbsparql.store.source import Source, graph_named
 from kbsparql.tasks.missing import instances_of, missing_links
 from kbsparql.terms import Term, TermLike
 
@@ -40,6 +44,14 @@ def _seen(names: Names, subjects: Array | None) -> writing.Seen:
         return subjects is None or ((number := names.find(term, "entity")) != NOBODY and subjects[number])
 
     return writing.Seen(names.has_entity, is_in_class)
+
+
+class Updated(NamedTuple):
+    """The quads that an update removed and added, and how many calls had no value, by reason."""
+
+    removed: list[pyoxigraph.Quad]
+    added: list[pyoxigraph.Quad]
+    unbound: dict[str, int]
 
 
 class Connection(Model):
@@ -56,21 +68,20 @@ class Connection(Model):
         self._source, self._jobs, self._model_file = source, jobs, model_file
         self._vocabulary = vocabulary
         self._weights = model._state() if model else None
-        self._present: tuple[Hashable, Trained] | None = None
-        self._engine: tuple[Hashable, pyoxigraph.Store] | None = None
+        self._present = Present(source, self._read_state)
+        self._one_update_at_a_time = threading.Lock()
 
     def _state(self) -> Trained:
-        version = self._source.version()
-        if self._present is None or self._present[0] != version:
-            raw = read(self._source)
-            if self._weights is None:
-                log.info("No model was given, so one is trained first. `kbsparql train` saves one for reuse.")
-                snapshot = snapshot_of(raw, options=self._vocabulary)
-                self._weights = state = learn(snapshot, None, TrainingOptions(), self._jobs)
-            else:
-                state = reading(self._weights, snapshot_like(raw, self._weights.snapshot, self._vocabulary))
-            self._present = version, state
-        return self._present[1]
+        return self._present.state(self._present.version())
+
+    def _read_state(self) -> Trained:
+        raw = read(self._source)
+        if self._weights is not None:
+            return reading(self._weights, snapshot_like(raw, self._weights.snapshot, self._vocabulary))
+        log.info("No model was given, so one is trained first. `kbsparql train` saves one for reuse.")
+        snapshot = snapshot_of(raw, options=self._vocabulary)
+        self._weights = learn(snapshot, None, TrainingOptions(), self._jobs)
+        return self._weights
 
     @property
     def query_names(self) -> Names:
@@ -87,10 +98,72 @@ class Connection(Model):
         >>> kb.query("SELECT (kb:object(ex:ford, ex:starredIn) AS ?film) {}")[0]["film"]
         <NamedNode value=http://example.org/starWars>
         """
-        version = self._source.version()
-        if self._engine is None or self._engine[0] != version:
-            self._engine = version, engine_of(self._source)
-        return query(self._engine[1], text, self.query_names.prefixes, self._state)
+        answer = self.answer(text, whole)
+        log_unbound(answer.unbound)
+        return answer.result
+
+    def answer(
+        self,
+        text: str,
+        consume: Callable[[LazyResult], Consumed],
+        *,
+        default_graphs: Terms | None = None,
+        named_graphs: Terms | None = None,
+    ) -> Answer[Consumed]:
+        """Like `query`, but gives what `consume` makes of Oxigraph's own result, and the unbound counts.
+
+        `consume` runs on the query's thread, and must not let the result leave it. A failure in a
+        function is raised after it returns. The graphs, if given, take the place of FROM and FROM NAMED.
+
+        >>> kb = connect("fixtures/star-wars.ttl", films)
+        >>> answer = kb.answer("SELECT (kb:object(ex:nobody, ex:starredIn) AS ?film) {}",
+        ...                    lambda rows: rows.serialize(format=pyoxigraph.QueryResultsFormat.TSV))
+        >>> answer.result, answer.unbound
+        (b'?film\\n\\n', {'kb:object: the subject is not an entity of the graph': 1})
+        """
+        dataset = {}
+        if default_graphs is not None or named_graphs is not None:
+            for name, graphs in ("default_graph", default_graphs), ("named_graphs", named_graphs):
+                dataset[name] = list(map(graph_named, listed(graphs or ())))
+        version = self._present.version()
+        engine = self._present.union(version).engine
+        prefixes = self.query_names.prefixes
+        return with_functions(
+            lambda functions: run_query(engine, text, prefixes, functions, consume, **dataset),
+            text,
+            prefixes,
+            lambda: self._present.state(version),
+        )
+
+    def update(self, text: str) -> Updated:
+        """Run a SPARQL update on the source, with the kb: functions. On any error nothing has changed.
+
+        WHERE sees what `query` sees. Without GRAPH, a triple is deleted from every graph that is read,
+        and inserted into the default graph. The functions answer for the facts as they were before.
+
+        >>> store = pyoxigraph.Store()
+        >>> store.load(path="fixtures/star-wars.ttl")
+        >>> done = connect(store, films).update('''INSERT { ex:ford ex:starredIn ?film }
+        ...     WHERE { BIND(kb:object(ex:ford, ex:starredIn) AS ?film) }''')
+        >>> done.added[0].object
+        <NamedNode value=http://example.org/starWars>
+        """
+        updating.check_updatable(self._source)
+        with self._one_update_at_a_time:
+            version = self._present.version()
+            union = self._present.union(version)
+            prefixes = self.query_names.prefixes
+            operations = operations_of(text, prefixes)
+            drafted = with_functions(
+                lambda functions: change_of(operations, union, functions),
+                text,
+                prefixes,
+                lambda: self._present.state(version),
+            )
+            if drafted.result.quads:
+                self._present.write(drafted.result, version)
+        log_unbound(drafted.unbound)
+        return Updated(*drafted.result, drafted.unbound)
 
     def materialize(
         self,

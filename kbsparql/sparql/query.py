@@ -1,44 +1,65 @@
-"""A query over a source, with the kb: functions at hand."""
+"""Queries and updates with the kb: functions at hand."""
 
 import logging
-from collections.abc import Callable
-
-import pyoxigraph
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 from kbsparql import terms
 from kbsparql.errors import QueryError
 from kbsparql.model.trained import Trained
 from kbsparql.parallel import Workers
-from kbsparql.sparql.functions import ARGUMENTS, Functions
-from kbsparql.store.engine import MissingFunctionError, QueryResult, run_query
+from kbsparql.sparql.calls import check_call
+from kbsparql.sparql.functions import Functions
+from kbsparql.store import sparql_text
+from kbsparql.store.engine import CustomFunctions
+from kbsparql.store.sparql_errors import MissingFunctionError
+
+Result = TypeVar("Result")
 
 
-def query(
-    engine: pyoxigraph.Store, text: str, prefixes: dict[str, str], get_model: Callable[[], Trained]
-) -> QueryResult:
-    """The model is asked for only if the query calls one of its functions."""
+@dataclass(frozen=True)
+class Answer(Generic[Result]):
+    """unbound: how many calls had no value, by reason."""
 
-    def run(functions: Functions | None) -> QueryResult:
-        with Workers(1) as workers:
-            by_iri = functions.by_iri() if functions else {}
-            try:
-                return workers.run(lambda: run_query(engine, text, prefixes, by_iri))
-            except MissingFunctionError as error:
-                name = error.iri.removeprefix(terms.KB)
-                if name == error.iri or name in ARGUMENTS:
-                    raise
-                known = ", ".join(f"kb:{name}" for name in ARGUMENTS)
-                raise QueryError(f"There is no function kb:{name}. There are {known}.") from None
+    result: Result
+    unbound: dict[str, int]
 
-    try:
-        return run(None)
-    except MissingFunctionError as error:
-        if not error.iri.startswith(terms.KB):
-            raise
+
+def log_unbound(unbound: Mapping[str, int]) -> None:
+    for reason, count in unbound.items():
+        logging.getLogger(__name__).warning("%s call(s) had no value. %s.", f"{count:,}", reason)
+
+
+def with_functions(
+    run: Callable[[CustomFunctions], Result],
+    text: str,
+    prefixes: dict[str, str],
+    get_model: Callable[[], Trained],
+) -> Answer[Result]:
+    """Evaluate `text` by `run`, on a thread of its own. The model is asked for only if the text calls it."""
+    calls = [call for call in sparql_text.calls(text, prefixes) if call[0].startswith(terms.KB)]
+    for call in calls:
+        check_call(*call)
+    if not calls:
+        try:
+            return Answer(_on_a_thread(run, {}), {})
+        except MissingFunctionError as error:
+            # The outline misses a call that is spelt oddly. Oxigraph finds it before it reads a row.
+            if not error.iri.startswith(terms.KB):
+                raise
     functions = Functions(get_model())
-    result = run(functions)
+    try:
+        result = _on_a_thread(run, functions.by_iri())
+    except QueryError as error:
+        if isinstance(error, MissingFunctionError):
+            check_call(error.iri)
+        raise functions.failure or error from None
     if functions.failure:
         raise functions.failure
-    for reason, count in functions.unbound.items():
-        logging.getLogger(__name__).warning("%s call(s) had no value. %s.", f"{count:,}", reason)
-    return result
+    return Answer(result, dict(functions.unbound))
+
+
+def _on_a_thread(run: Callable[[CustomFunctions], Result], functions: CustomFunctions) -> Result:
+    with Workers(1) as workers:
+        return workers.run(lambda: run(functions))

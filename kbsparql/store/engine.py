@@ -1,15 +1,19 @@
 """Running a SPARQL query in Oxigraph."""
 
-import re
+import traceback
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, TypeVar
 
 import pyoxigraph
-from pyoxigraph import NamedNode, QuerySolution, Triple, Variable
+from pyoxigraph import NamedNode, QueryBoolean, QuerySolution, QuerySolutions, QueryTriples, Triple, Variable
 
 from kbsparql.errors import QueryError
+from kbsparql.store import sparql_errors, sparql_text
 
-_NOT_CODE = re.compile(r"""<[^<>\s]*>|#[^\n]*|("{3}|'{3}|"|')(?:\\.|[^\\])*?\1""")
+Consumed = TypeVar("Consumed")
+CustomFunctions = dict[NamedNode, Callable[..., Any]]
+LazyResult = QuerySolutions | QueryBoolean | QueryTriples
+"""Oxigraph aborts the process if one of these is touched, or dropped, on another thread."""
 
 
 class Solutions(list[QuerySolution]):
@@ -23,54 +27,40 @@ class Solutions(list[QuerySolution]):
 QueryResult = Solutions | bool | list[Triple]
 
 
-class MissingFunctionError(QueryError):
-    def __init__(self, iri: str) -> None:
-        super().__init__(f"The query calls <{iri}>, and there is no such function.")
-        self.iri = iri
-
-
-def _syntax_error(message: str, text: str, prefixes: dict[str, str]) -> QueryError:
-    found = re.match(r"error at (\d+):(\d+): (.*)", message, re.DOTALL)
-    if not found:
-        return QueryError(f"The query is not valid SPARQL: {message}")
-    line, column, expected = int(found[1]), int(found[2]), found[3]
-    # The parser names the last of its many attempts, which is rarely the cause.
-    code = _NOT_CODE.sub(" ", text)
-    declared = {*prefixes, *re.findall(r"(?i)PREFIX\s+([\w.-]*):", code)}
-    cause = ""
-    if undeclared := [
-        name for name in re.findall(r"(?<![\w:.-])([^\W\d_][\w-]*|):", code) if name not in declared
-    ]:
-        cause = f": the prefix {undeclared[0]}: is not declared"
-    elif "contains a variable that is unbound" in expected:
-        cause = ": SELECT names a variable that is not in GROUP BY"
-    elif "overrides an existing variable" in expected:
-        cause = ": AS names a variable that is already bound"
-    elif "language tag parsing failed" in expected:
-        cause = ': the language tag is not BCP 47. Match it with FILTER(LANG(?x) = "…")'
-    elif expected == "expected CONSTRUCT":
-        cause = ": expected SELECT, ASK, CONSTRUCT or DESCRIBE"
-    return QueryError(f"The query has a syntax error at line {line}, near column {column}{cause}.")
+def whole(result: LazyResult) -> QueryResult:
+    """The result in a form that may be handed to another thread."""
+    if isinstance(result, QuerySolutions):
+        return Solutions(result.variables, result)
+    return bool(result) if isinstance(result, QueryBoolean) else list(result)
 
 
 def run_query(
     store: pyoxigraph.Store,
     text: str,
     prefixes: dict[str, str],
-    functions: dict[NamedNode, Callable[..., Any]],
-) -> QueryResult:
-    """The whole result, which unlike Oxigraph's iterators may be handed to another thread."""
-    result = None
+    functions: CustomFunctions,
+    consume: Callable[[LazyResult], Consumed],
+    **dataset: Any,
+) -> Consumed:
+    """dataset: Oxigraph's `default_graph` and `named_graphs`."""
     try:
-        result = store.query(text, prefixes=prefixes, custom_functions=functions)
-        if isinstance(result, pyoxigraph.QuerySolutions):
-            return Solutions(result.variables, list(result))
-        return bool(result) if isinstance(result, pyoxigraph.QueryBoolean) else list(result)
-    except SyntaxError as error:
-        raise _syntax_error(error.msg, text, prefixes) from None
-    except (RuntimeError, OSError, ValueError) as error:
-        if missing := re.match(r"The custom function <(.*)> is not supported", str(error)):
-            raise MissingFunctionError(missing[1]) from None
-        raise QueryError(f"The query failed: {error}") from None
-    finally:
-        del result  # or a traceback would keep it, to be dropped on another thread
+        return consume(store.query(text, prefixes=prefixes, custom_functions=functions, **dataset))
+    except BaseException as error:
+        _release_frames(error)
+        if isinstance(error, SyntaxError) and sparql_text.is_update(text):
+            raise QueryError(
+                "This is an update, and a query changes nothing: expected SELECT, ASK, CONSTRUCT or "
+                "DESCRIBE. In Python, pass it to `update`."
+            ) from None
+        if isinstance(error, SyntaxError):
+            raise sparql_errors.syntax_error("query", error, text, prefixes) from None
+        if isinstance(error, RuntimeError | OSError | ValueError):
+            raise sparql_errors.failure(error) from None
+        raise
+
+
+def _release_frames(error: BaseException | None) -> None:
+    """A traceback would keep the lazy result, to be dropped on another thread."""
+    while error is not None:
+        traceback.clear_frames(error.__traceback__)
+        error = error.__context__

@@ -2,33 +2,20 @@
 
 import os
 import re
-from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import pyoxigraph
-from pyoxigraph import DefaultGraph, NamedNode, Quad
+from pyoxigraph import NamedNode, Quad
 
 from kbsparql.errors import SourceError, WriteError
 from kbsparql.store import text
+from kbsparql.store.change import Change, canonical_quads
+from kbsparql.store.transaction import remove_and_add
 
 # What Oxigraph leaves when it is stopped while it creates a store.
 _FALSE_START = re.compile(r"LOCK|LOG(\.old\.\d+)?|IDENTITY|MANIFEST-000001|\d+\.dbtmp")
-
-
-def _by_graph(quads: Iterable[Quad]) -> dict[Any, list[Quad]]:
-    found = defaultdict(list)
-    for quad in quads:
-        found[quad.graph_name].append(quad)
-    return found
-
-
-def _data(verb: str, graph: Any, quads: list[Quad]) -> str:
-    triples = " .\n".join(str(quad.triple) for quad in quads)
-    block = triples if isinstance(graph, DefaultGraph) else f"GRAPH {graph} {{ {triples} }}"
-    return f"{verb} DATA {{ {block} }}"
 
 
 class OxigraphStore:
@@ -47,6 +34,11 @@ class OxigraphStore:
     def version(self) -> Hashable:
         return sum(map(hash, self._store))  # Oxigraph tells nobody of changes
 
+    @staticmethod
+    def version_after(version: int, change: Change) -> Hashable:
+        """Spares the pass, and unlike it cannot take another thread's write for a part of this change."""
+        return version - sum(map(hash, change.removed)) + sum(map(hash, canonical_quads(change.added)))
+
     def refresh(self) -> None:
         pass
 
@@ -56,25 +48,9 @@ class OxigraphStore:
     def having(self, predicate: NamedNode, object: NamedNode | None = None) -> Iterator[Quad]:
         return self._store.quads_for_pattern(None, predicate, object)
 
-    def _holds_only(self, graph: Any, quads: list[Quad]) -> bool:
-        return all(map(set(quads).__contains__, self._store.quads_for_pattern(None, None, None, graph)))
-
-    def _operations(self, remove: Sequence[Quad], add: Sequence[Quad]) -> Iterator[str]:
-        added = _by_graph(add)
-        for graph, quads in _by_graph(remove).items():
-            is_emptied = (
-                isinstance(graph, NamedNode) and graph not in added and self._holds_only(graph, quads)
-            )
-            yield f"DROP SILENT GRAPH {graph}" if is_emptied else _data("DELETE", graph, quads)
-        yield from (_data("INSERT", graph, quads) for graph, quads in added.items())
-
     def change(self, remove: Sequence[Quad], add: Sequence[Quad]) -> None:
         try:
-            # Either call is one transaction.
-            if remove:
-                self._store.update(";\n".join(self._operations(remove, add)))
-            else:
-                self._store.extend(add)
+            remove_and_add(self._store, remove, add)
         except (OSError, RuntimeError) as error:
             raise WriteError(f"Cannot write to {self.name}: {error}") from error
 

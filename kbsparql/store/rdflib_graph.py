@@ -5,20 +5,20 @@ from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 import rdflib
-from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode, Quad
+from pyoxigraph import DefaultGraph, NamedNode, Quad
 from rdflib.graph import DATASET_DEFAULT_GRAPH_ID
 
 from kbsparql import terms
 from kbsparql.errors import SourceError, WriteError
 
 
-def _to_rdflib(term: Any) -> rdflib.term.Identifier:
-    if isinstance(term, Literal) and term.language:
-        return rdflib.Literal(term.value, lang=term.language)
-    if isinstance(term, Literal):
-        datatype = None if term.datatype.value == terms.XSD + "string" else term.datatype.value
-        return rdflib.Literal(term.value, datatype=datatype, normalize=False)
-    return rdflib.BNode(term.value) if isinstance(term, BlankNode) else rdflib.URIRef(term.value)
+def _spellings(triple: Any) -> list[Any]:
+    """RDF takes "a" and "a"^^xsd:string for one term, and rdflib for two."""
+    value = triple[2]
+    is_plain = isinstance(value, rdflib.Literal) and not value.language and not value.datatype
+    return (
+        [triple, (*triple[:2], rdflib.Literal(value, datatype=rdflib.XSD.string))] if is_plain else [triple]
+    )
 
 
 def _from_rdflib(node: rdflib.term.Node) -> Any:
@@ -75,29 +75,33 @@ class RdflibGraph:
         pass
 
     def about(self, subjects: Collection[NamedNode]) -> Iterator[Quad]:
-        return self._quads(row for node in subjects for row in self._rows((_to_rdflib(node), None, None)))
+        return self._quads(
+            row for node in subjects for row in self._rows((terms.to_rdflib(node), None, None))
+        )
 
     def having(self, predicate: NamedNode, object: NamedNode | None = None) -> Iterator[Quad]:
-        return self._quads(self._rows((None, _to_rdflib(predicate), object and _to_rdflib(object))))
+        return self._quads(self._rows((None, terms.to_rdflib(predicate), object and terms.to_rdflib(object))))
 
     def _named(self, name: Any) -> rdflib.Graph:
         if not self.has_graphs:
             return self._graph
         is_default = isinstance(name, DefaultGraph)
-        return rdflib.Graph(self._graph.store, self._default if is_default else _to_rdflib(name))
+        return rdflib.Graph(self._graph.store, self._default if is_default else terms.to_rdflib(name))
 
     def change(self, remove: Sequence[Quad], add: Sequence[Quad]) -> None:
-        convert, named = functools.cache(_to_rdflib), functools.cache(self._named)
+        convert: Any = functools.cache(terms.to_rdflib)
+        named = functools.cache(self._named)
         undo, touched = [], set()  # rdflib has no transactions
         try:
             for quads, is_wanted in (remove, False), (add, True):
                 for quad in quads:
                     graph = named(quad.graph_name)
-                    triple: Any = tuple(map(convert, quad.triple))
-                    if (triple in graph) != is_wanted:
-                        touched.add(quad.graph_name)
-                        undo.append((graph, triple, is_wanted))
-                        (graph.add if is_wanted else graph.remove)(triple)
+                    triples = _spellings(tuple(map(convert, quad.triple)))
+                    for triple in triples[:1] if is_wanted else triples:
+                        if (triple in graph) != is_wanted:
+                            touched.add(quad.graph_name)
+                            undo.append((graph, triple, is_wanted))
+                            (graph.add if is_wanted else graph.remove)(triple)
         except BaseException as error:
             for graph, triple, was_added in reversed(undo):
                 if (triple in graph) == was_added:

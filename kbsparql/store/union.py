@@ -1,31 +1,95 @@
 """A source as one Oxigraph store to query."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import pyoxigraph
-from pyoxigraph import DefaultGraph, Quad
+from pyoxigraph import DefaultGraph, Quad, Triple
 
 from kbsparql import terms
+from kbsparql.store.change import Change, canonical_quads
 from kbsparql.store.oxigraph import OxigraphFolder, OxigraphStore
-from kbsparql.store.source import Source
+from kbsparql.store.records import Graph
+from kbsparql.store.source import Source, graph_named
+
+DEFAULT = DefaultGraph()
 
 
-def engine_of(source: Source) -> pyoxigraph.Store:
-    """A store whose default graph is the union of the graphs that are read."""
-    only = source.stores[0] if len(source.stores) == 1 and not source.graphs else None
-    if isinstance(only, OxigraphStore | OxigraphFolder):
-        engine = only.engine()
-        if all(map(terms.is_ours, engine.named_graphs())):
-            return engine
-    # Oxigraph's own union repeats a triple for each graph, and overrides FROM.
-    engine = pyoxigraph.Store()
-    engine.bulk_extend(_with_union(source))
-    return engine
+def in_graph(triple: Triple, graph: Graph = DEFAULT) -> Quad:
+    return Quad(triple.subject, triple.predicate, triple.object, graph)
 
 
-def _with_union(source: Source) -> Iterator[Quad]:
-    for quad, read in source.quads():
-        if not isinstance(quad.graph_name, DefaultGraph):
-            yield quad
-        if read:
-            yield Quad(quad.subject, quad.predicate, quad.object)
+class Union:
+    """engine: has the source's named graphs, and as its default graph the union of those that are read.
+
+    Oxigraph's own union repeats a triple for each graph, and overrides FROM. So the engine is a copy,
+    unless the source is an Oxigraph store with all its facts in the default graph.
+    """
+
+    def __init__(self, engine: pyoxigraph.Store, narrowed_to: frozenset[Graph], is_copy: bool) -> None:
+        self.engine, self.narrowed_to, self.is_copy = engine, narrowed_to, is_copy
+        self._stated_twice: set[Triple] = set()  # in the source's default graph and in another that is read
+
+    @staticmethod
+    def in_place(source: Source) -> "Union | None":
+        only = source.stores[0] if len(source.stores) == 1 and not source.graphs else None
+        if isinstance(only, OxigraphStore | OxigraphFolder):
+            engine = only.engine()
+            if all(map(terms.is_ours, engine.named_graphs())):
+                return Union(engine, frozenset(), is_copy=False)
+        return None
+
+    @staticmethod
+    def copied(source: Source) -> "Union":
+        union = Union(pyoxigraph.Store(), frozenset(map(graph_named, source.graphs)), is_copy=True)
+        engine = union.engine
+        engine.bulk_extend(quad for quad, read in source.quads() if read or quad.graph_name != DEFAULT)
+        graphs = list(filter(union.reads, engine.named_graphs()))
+        if any(union.quads_in(DEFAULT)):
+            union._stated_twice = {quad.triple for quad in union._merged(graphs) if quad in engine}
+        for graph in graphs:
+            engine.bulk_extend(list(union._merged([graph])))
+        return union
+
+    def _merged(self, graphs: Iterable[Graph]) -> Iterator[Quad]:
+        return (in_graph(quad.triple) for graph in graphs for quad in self.quads_in(graph))
+
+    def copy(self) -> "Union":
+        union = Union(pyoxigraph.Store(), self.narrowed_to, is_copy=True)
+        union.engine.bulk_extend(self.engine)
+        union._stated_twice = set(self._stated_twice)
+        return union
+
+    def reads(self, graph: Graph) -> bool:
+        return not terms.is_ours(graph) and (not self.narrowed_to or graph in self.narrowed_to)
+
+    def quads_in(self, graph: Graph) -> Iterator[Quad]:
+        return self.engine.quads_for_pattern(None, None, None, graph)
+
+    def holders(self, triple: Triple) -> set[Graph]:
+        """The source's graphs that put a triple into the union."""
+        found = self.engine.quads_for_pattern(triple.subject, triple.predicate, triple.object)
+        graphs: set[Graph] = {quad.graph_name for quad in found if self.reads(quad.graph_name)}
+        return graphs if len(graphs) < 2 or triple in self._stated_twice else graphs - {DEFAULT}
+
+    def holds(self, quad: Quad) -> bool:
+        """Whether the source has this quad, in this very graph."""
+        return quad in self.engine and (quad.graph_name != DEFAULT or DEFAULT in self.holders(quad.triple))
+
+    def follow(self, change: Change) -> None:
+        """Bring a copy in line with a change to the source, in one transaction."""
+        wanted = dict.fromkeys(change.removed, False) | dict.fromkeys(canonical_quads(change.added), True)
+        holders: dict[Triple, set[Any]] = {}
+        for quad, is_wanted in wanted.items():
+            if self.reads(quad.graph_name):
+                triple = quad.triple
+                graphs = holders[triple] if triple in holders else self.holders(triple)
+                holders[triple] = graphs | {quad.graph_name} if is_wanted else graphs - {quad.graph_name}
+        for triple, graphs in holders.items():
+            wanted[in_graph(triple)] = bool(graphs)
+            is_twice = DEFAULT in graphs and len(graphs) > 1
+            (self._stated_twice.add if is_twice else self._stated_twice.discard)(triple)
+        OxigraphStore(self.engine).change(
+            [quad for quad, is_wanted in wanted.items() if not is_wanted],
+            [quad for quad, is_wanted in wanted.items() if is_wanted],
+        )

@@ -1,0 +1,18 @@
+"""Mistakes in a call of a kb: function that show without running it, whichever the engine."""
+
+from kbsparql import terms
+from kbsparql.errors import QueryError
+from kbsparql.sparql.functions import ARGUMENTS
+
+
+def check_call(iri: str, argument_count: int | None = None) -> None:
+    """Functions outside our namespace pass."""
+    if not iri.startswith(terms.KB):
+        return
+    name = iri.removeprefix(terms.KB)
+    if name not in ARGUMENTS:
+        known = ", ".join(f"kb:{name}" for name in ARGUMENTS)
+        raise QueryError(f"There is no function kb:{name}. There are {known}.") from None
+    most = ARGUMENTS[name].count("?")
+    if argument_count not in (None, most, most - ARGUMENTS[name].endswith("?rank")):
+        raise QueryError(f"kb:{name} takes ({ARGUMENTS[name]}), but was given {argument_count} argument(s).")

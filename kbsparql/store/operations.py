@@ -1,0 +1,118 @@
+"""A SPARQL update, cut into its operations."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import pyoxigraph
+from pyoxigraph import DefaultGraph, NamedNode, RdfFormat, parse
+
+from kbsparql.errors import QueryError
+from kbsparql.store import sparql_errors, sparql_text
+from kbsparql.store.sparql_text import Token, keyword, spanned
+from kbsparql.store.template import Template
+
+_DOOMED = "DROP GRAPH <urn:none>;"
+"""On an empty store this fails, so what follows is parsed and never run."""
+
+
+class Modify(NamedTuple):
+    """DELETE and INSERT. select: the WHERE clause as a query, or None for DATA.
+
+    default_graph: that of WITH, unless USING overrides it. names_graphs: whether `select` reads any.
+    """
+
+    delete: Template
+    insert: Template
+    select: str | None
+    default_graph: NamedNode | None
+    names_graphs: bool
+
+
+class Manage(NamedTuple):
+    """An operation on whole graphs. Each is an IRI, "DEFAULT", "NAMED" or "ALL"; LOAD's first is a URL."""
+
+    verb: str
+    is_silent: bool
+    graphs: list[NamedNode | str]
+
+
+Operation = Modify | Manage
+
+
+def operations_of(text: str, prefixes: dict[str, str]) -> list[Operation]:
+    """Raises QueryError if any of them is malformed."""
+    if sparql_text.is_query(text):
+        raise QueryError("This is a query, not an update. Pass it to `query`.")
+    prologue = " ".join(f"PREFIX {name}: <{iri}>" for name, iri in prefixes.items() if _is_prefix(name))
+    found: list[Operation] = []
+    for tokens in _between_semicolons(sparql_text.tokens_of(text)):
+        length = sparql_text.prologue_length(tokens)
+        prologue = " ".join([prologue, *(token[0] for token in tokens[:length])])
+        _check_syntax(prologue, tokens[length:], text, prefixes)
+        if parts := sparql_text.outermost(tokens[length:]):
+            is_modify = keyword(parts[0][0]) in ("WITH", "DELETE", "INSERT")
+            found.append(_modify(parts, prologue) if is_modify else _manage(parts, prologue))
+    return found
+
+
+def _is_prefix(name: str) -> bool:
+    """rdflib binds names that SPARQL has no way to write."""
+    try:
+        return not list(parse(f"PREFIX {name}: <a:>", RdfFormat.TRIG))
+    except SyntaxError:
+        return False
+
+
+def _between_semicolons(tokens: list[Token]) -> Iterator[list[Token]]:
+    for is_semicolon, parts in itertools.groupby(sparql_text.outermost(tokens), lambda it: it[0][0] == ";"):
+        if not is_semicolon:
+            yield list(itertools.chain.from_iterable(parts))
+
+
+def _check_syntax(prologue: str, tokens: list[Token], text: str, prefixes: dict[str, str]) -> None:
+    """One operation at a time, since Oxigraph takes no PREFIX after a semicolon."""
+    start = tokens[0].start() if tokens else 0
+    indent = " " * (start - text.rfind("\n", 0, start) - 1)
+    try:
+        pyoxigraph.Store().update(f"{prologue} {_DOOMED}\n{indent}{spanned(tokens)}")
+    except SyntaxError as error:
+        shift = text.count("\n", 0, start) - 1
+        raise sparql_errors.syntax_error("update", error, text, prefixes, shift) from None
+    except RuntimeError:
+        return
+
+
+def _iri(token: Token, prologue: str) -> Any:
+    return next(parse(f"{prologue} {token[0]} a <a:> .", RdfFormat.TRIG)).subject
+
+
+def _manage(parts: list[list[Token]], prologue: str) -> Manage:
+    verb, *rest = (part[0] for part in parts)
+    graphs = [
+        keyword(token) if token[0].isalpha() else _iri(token, prologue)
+        for token in rest
+        if keyword(token) not in ("SILENT", "GRAPH", "TO", "INTO")
+    ]
+    return Manage(keyword(verb), any(keyword(token) == "SILENT" for token in rest), graphs)
+
+
+def _modify(parts: list[list[Token]], prologue: str) -> Modify:
+    words = [keyword(part[0]) for part in parts]
+    graph = _iri(parts[1][0], prologue) if words[0] == "WITH" else None
+
+    def template(verb: str) -> Template:
+        block = parts[words.index("{", words.index(verb))] if verb in words else []
+        return Template(block, prologue, graph or DefaultGraph())
+
+    if "WHERE" not in words:
+        return Modify(template("DELETE"), template("INSERT"), None, None, False)
+    using = parts[words.index("USING") : words.index("WHERE")] if "USING" in words else []
+    dataset = " ".join("FROM" if keyword(token) == "USING" else token[0] for [token] in using)
+    return Modify(
+        template("DELETE"),
+        template("INSERT"),
+        f"{prologue} SELECT * {dataset} WHERE {spanned(parts[-1])}",
+        None if using else graph,
+        bool(using or graph) or "GRAPH" in map(keyword, parts[-1]),
+    )

@@ -1,0 +1,76 @@
+"""Removing and adding quads in one transaction, which Oxigraph offers only through SPARQL Update."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import pyoxigraph
+from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode, Quad
+
+from kbsparql import terms
+
+_FETCH = NamedNode(terms.KB + "fetch")
+# No text can name a blank node that the store has, or a language tag that was read leniently.
+_MAY_BE_UNWRITABLE = re.compile(r'_:|"@(?![a-z]{2,3}$)')
+
+
+def _by_graph(quads: Iterable[Quad]) -> dict[Any, list[Quad]]:
+    found = defaultdict(list)
+    for quad in quads:
+        found[quad.graph_name].append(quad)
+    return found
+
+
+def _holds_only(store: pyoxigraph.Store, graph: NamedNode, quads: list[Quad]) -> bool:
+    return all(map(set(quads).__contains__, store.quads_for_pattern(None, None, None, graph)))
+
+
+def _operations(verb: str, graph: Any, quads: list[Quad], fetched: list[Any]) -> Iterable[str]:
+    """Quads that cannot be written out go to `fetched`, where the update looks them up."""
+
+    def placed(triples: str, name: object) -> str:
+        return triples if isinstance(graph, DefaultGraph) else f"GRAPH {name} {{ {triples} }}"
+
+    written, start = [], len(fetched)
+    for quad in quads:
+        triple = str(quad.triple)
+        if isinstance(graph, BlankNode) or _MAY_BE_UNWRITABLE.search(triple):
+            fetched.append(tuple(quad))
+        else:
+            written.append(triple)
+    if written:
+        yield f"{verb} DATA {{ {placed(' . '.join(written), graph)} }}"
+    if rows := " ".join(map(str, range(start, len(fetched)))):
+        names = "spo" if isinstance(graph, DefaultGraph) else "spog"
+        binds = " ".join(f"BIND({_FETCH}(?row, {place}) AS ?{name})" for place, name in enumerate(names))
+        yield f"{verb} {{ {placed('?s ?p ?o', '?g')} }} WHERE {{ VALUES ?row {{ {rows} }} {binds} }}"
+
+
+def remove_and_add(store: pyoxigraph.Store, remove: Sequence[Quad], add: Sequence[Quad]) -> None:
+    """Also drops the graphs that this empties."""
+    if not remove:
+        store.extend(add)
+        return
+    operations: list[str] = []
+    fetched: list[Any] = []
+    added = _by_graph(add)
+    for graph, quads in _by_graph(remove).items():
+        if isinstance(graph, NamedNode) and graph not in added and _holds_only(store, graph, quads):
+            operations.append(f"DROP SILENT GRAPH {graph}")
+        else:
+            operations += _operations("DELETE", graph, quads, fetched)
+    for graph, quads in added.items():
+        operations += _operations("INSERT", graph, quads, fetched)
+
+    def fetch(row: Literal, place: Literal) -> Any:
+        return fetched[int(row.value)][int(place.value)]
+
+    if not fetched:
+        store.update(";\n".join(operations))
+        return
+    # On the main thread Ctrl-C would be raised in `fetch`, and Oxigraph would commit without that quad.
+    with ThreadPoolExecutor(1) as thread:
+        functions: Any = {_FETCH: fetch}
+        thread.submit(store.update, ";\n".join(operations), custom_functions=functions).result()

@@ -1,0 +1,69 @@
+"""Writing an update's change to its source."""
+
+from collections import defaultdict
+from typing import Any
+
+from pyoxigraph import DefaultGraph, Literal, Quad, Triple
+
+from kbsparql import terms
+from kbsparql.errors import WriteError
+from kbsparql.store.change import Change, canonical_quads, with_object
+from kbsparql.store.oxigraph import OxigraphFolder, OxigraphStore
+from kbsparql.store.protocol import Target
+from kbsparql.store.rdf_file import RdfFile
+from kbsparql.store.source import Source
+from kbsparql.store.table import Table
+
+
+def check_updatable(source: Source) -> None:
+    if len(source.stores) > 1:
+        raise WriteError(f"An update goes to one store, and {source.name} are several. Connect to one alone.")
+    if isinstance(source.stores[0], RdfFile | Table):
+        raise WriteError(
+            f"Cannot update {source.name}: kbsparql never rewrites a file or table. Load it into an Oxigraph "
+            "store or an rdflib graph, and connect to that."
+        )
+
+
+def write(source: Source, change: Change) -> None:
+    """All or nothing. Raises WriteError."""
+    with source.target(source.only(), dry_run=False) as target:
+        assert target is not None
+        _check_fit(change.added, target)
+        is_canonical = isinstance(target, OxigraphStore | OxigraphFolder)
+        target.change(*(change if is_canonical else _as_spelt_in(target, change)))
+
+
+def _check_fit(added: list[Quad], target: Target) -> None:
+    for quad in added:
+        value = quad.object
+        if not target.has_graphs and not isinstance(quad.graph_name, DefaultGraph):
+            raise WriteError(
+                f"Cannot write to the graph {quad.graph_name}: {target.name} has no named graphs. Leave out "
+                "GRAPH, or use a store that has them, such as an rdflib.Dataset."
+            )
+        is_rdf_12 = isinstance(value, Triple) or (isinstance(value, Literal) and value.direction is not None)
+        if is_rdf_12 and not target.has_triple_terms:
+            raise WriteError(f"Cannot write {quad.triple}: {target.name} does not keep RDF 1.2.")
+
+
+def _is_typed(term: Any) -> bool:
+    return isinstance(term, Literal) and not term.language and term.datatype.value != terms.XSD + "string"
+
+
+def _as_spelt_in(target: Target, change: Change) -> Change:
+    """An update sees 1 where the target may have "01"^^xsd:int, and must remove or move just that."""
+    predicates = {quad.predicate for quad in change.quads if _is_typed(quad.object)}
+    held = [quad for predicate in predicates for quad in target.having(predicate) if _is_typed(quad.object)]
+    spellings: dict[Triple, list[Any]] = defaultdict(list)
+    for quad, seen in zip(held, canonical_quads(held), strict=True):
+        spellings[seen.triple].append(quad.object)
+
+    def spelt(quad: Quad) -> list[Quad]:
+        return [
+            with_object(quad, value) for value in dict.fromkeys(spellings.get(quad.triple, [quad.object]))
+        ]
+
+    return Change(
+        [it for quad in change.removed for it in spelt(quad)], [spelt(it)[0] for it in change.added]
+    )
