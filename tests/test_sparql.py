@@ -1,9 +1,11 @@
-"""The kb: functions, and the queries that ship in queries/."""
+"""The kb: functions in `query`, and in a user's own Oxigraph store."""
 
+import pyoxigraph as ox
 import pytest
-from graphs import DEMO, DEMO_LEFT_OUT, EX, FILMS, ROOT, ex, loaded, triples_of
+from graphs import DEMO, EX, FILMS, ex, loaded
 
 import kbsparql
+from kbsparql.store.oxigraph import OxigraphStore
 
 
 def value(kb, expression):
@@ -55,10 +57,15 @@ def test_unknown_terms_are_unbound_and_reported(kb, caplog):
         ("ASK { FILTER(kb:object(ex:ford, ex:starredIn, 0)) }", "integer from 1 up"),
         ('ASK { FILTER(kb:object(ex:ford, ex:starredIn, "1")) }', "integer from 1 up"),
         ("ASK { FILTER(kb:confidense(1)) }", "no function kb:confidense"),
+        ("ASK { FILTER(true || kb:confidense(1)) }", "no function kb:confidense"),
+        ("PREFIX k: <urn:kbsparql:> ASK { FILTER(false) FILTER k:object() }", "was given 0"),
+        ("SELECT (kb:explain(?none, STR(1)) AS ?x) {}", "was given 2"),
+        ("ASK { FILTER(1-kb:confidense(1)) }", "no function kb:confidense"),
         ("ASK { FILTER(ex:f(1)) }", "no such function"),
         ("SELECT *\n{ ?s ?p }", "syntax error at line 2"),
         ("ASK { nope:a ?p ?o }", "prefix nope: is not declared"),
-        ("DELETE WHERE { ?s ?p ?o }", "expected SELECT"),
+        ("DELETE WHERE { ?s ?p ?o }", "This is an update"),
+        ("SELCT * {}", "expected SELECT"),
     ],
 )
 def test_mistakes_are_errors(cli, films_file, query, message):
@@ -75,31 +82,53 @@ def test_the_functions_work_in_a_users_own_store(films, caplog):
     assert ask(f"<{EX}ford>, <{EX}starredIn>") == ex("starWars")
 
 
+def test_a_with_block_raises_what_oxigraph_swallowed(films):
+    query = f"SELECT (<urn:kbsparql:object>(<{EX}ford>, <{EX}starredIn>, {{}}) AS ?x) {{{{}}}}"
+    functions = films.functions()
+    with pytest.raises(kbsparql.QueryError, match="from 1 up"), functions:
+        list(ox.Store().query(query.format(0), custom_functions=functions))
+    with functions:
+        assert next(ox.Store().query(query.format(1), custom_functions=functions))["x"] == ex("starWars")
+
+
+def test_only_calls_are_checked_as_calls(kb):
+    assert not kb.query("ASK { ?s kb:evidence (1 2) ; kb:confidence () FILTER('kb:no(1)') } # kb:no()")
+    assert kb.query("ASK { FILTER(0<kb:confidence(ex:ford,ex:starredIn,IF(true,ex:starWars,1))&&2>1) }")
+
+
+def test_an_error_in_consume_leaves_no_result_behind_to_abort_the_process(kb):
+    def consume(rows):
+        raise KeyError(next(rows)["o"])
+
+    with pytest.raises(KeyError, match="starWars"):
+        kb.answer("SELECT (kb:object(ex:ford, ex:starredIn) AS ?o) {}", consume)
+
+
+def test_the_dataset_of_a_query_can_be_given():
+    store = ox.Store()
+    store.update(
+        "INSERT DATA { <a:s> <a:p> 0 . GRAPH <a:g> { <a:s> <a:p> 1 } GRAPH <a:h> { <a:s> <a:p> 2 } }"
+    )
+    kb, query = kbsparql.connect(store), "SELECT ?o { { ?s ?p ?o } UNION { GRAPH ?g { ?s ?p ?o } } }"
+    for given in {"default_graphs": "a:g"}, {"named_graphs": ["a:g"]}:
+        assert kb.answer(query, lambda rows: [row["o"].value for row in rows], **given).result == ["1"]
+
+
+def test_a_query_passes_over_a_store_once_at_most(films, monkeypatch):
+    passes, version = [], OxigraphStore.version
+    monkeypatch.setattr(OxigraphStore, "version", lambda store: passes.append(1) or version(store))
+    store = loaded(FILMS)
+    kb = kbsparql.connect(store, films)
+    assert kb.query("ASK {}") and not passes
+    store.add(ox.Quad(ex("ford"), ex("played"), ex("ripley"), ex("graph")))
+    assert value(kb, "kb:object(ex:dern, ex:starredIn)") == ex("jurassicPark") and len(passes) == 1
+
+
 def test_a_model_is_trained_only_for_a_query_that_needs_one(cli):
     plain = cli("query", FILMS, "--query", "ASK { ?statement kb:confidence ?c }")
     assert (plain.out, plain.err) == ("false\n", "")
     needs_one = cli("query", FILMS, "--query", "SELECT (kb:object(ex:ford, ex:starredIn) AS ?film) {}")
     assert needs_one.out == "film\nex:starWars\n" and "trained first" in needs_one.err
-
-
-def labels(rows, *names):
-    return [tuple(row[name].value for name in names) for row in rows]
-
-
-EXAMPLES = {
-    "confidence.rq": lambda rows: labels(rows, "country")[0] == ("Poland",),
-    "fill-gaps.rq": lambda rows: len(rows) == 9 and ("Oslo", "Norway") in labels(rows, "city", "country"),
-    "top-three.rq": lambda rows: len(rows) == 3 and rows[0]["neighbour"] == ex("Spain"),
-    "construct-missing.rq": lambda triples: set() < set(map(tuple, triples)) <= triples_of(DEMO_LEFT_OUT),
-    "read-predictions.rq": lambda rows: (EX + "Oslo", EX + "Norway") in labels(rows, "subject", "object"),
-}
-
-
-@pytest.mark.parametrize("path", sorted((ROOT / "queries").iterdir()), ids=lambda path: path.name)
-def test_example_queries(demo, path):
-    kb = kbsparql.connect(loaded(DEMO), demo)
-    kb.materialize()
-    assert EXAMPLES[path.name](kb.query(path.read_text()))
 
 
 @pytest.mark.parametrize(

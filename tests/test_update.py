@@ -161,7 +161,7 @@ def test_the_default_graph_is_the_union(make, kind, name):
         ((), "CREATE GRAPH :g", "it exists"),
         ([EX + "g"], "DROP ALL", "reach beyond"),
         ([EX + "g", EX + "h"], "INSERT DATA { :a :p :b }", "needs GRAPH or WITH"),
-        ((), "DROP GRAPH :g ;\n\n INSERT DATA { :a :p }", "syntax error at line 4"),
+        ((), "DROP GRAPH :g ;\n\n INSERT DATA { :a :p }", "syntax error at line 4, near column 2[12]"),
         ((), "INSERT DATA { no:a :p :b }", "prefix no: is not declared"),
         ((), "INSERT DATA { :a :p :b", "syntax error"),
         ((), "DELETE DATA { [] :p :b }", "cannot name a blank node"),

@@ -151,7 +151,7 @@ class Connection(Model):
         updating.check_updatable(self._source)
         with self._one_update_at_a_time:
             version = self._present.version()
-            union = self._present.union(version)
+            union = self._present.union_to_update(version)
             prefixes = self.query_names.prefixes
             operations = operations_of(text, prefixes)
             drafted = with_functions(

@@ -4,11 +4,9 @@ import functools
 import itertools
 import logging
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
-
-from pyoxigraph import NamedNode
+from typing import TYPE_CHECKING, Any
 
 from kbsparql.core.arrays import Array
 from kbsparql.errors import UsageError
@@ -22,7 +20,7 @@ from kbsparql.options import (
     DEFAULT_TOP_RULES,
 )
 from kbsparql.parallel import Workers
-from kbsparql.sparql.functions import Functions
+from kbsparql.sparql.in_oxigraph import StoreFunctions
 from kbsparql.store.read_options import ReadOptions
 from kbsparql.tasks.evaluate import Evaluation, evaluate, with_classification
 from kbsparql.tasks.explain import Explanation, explain
@@ -31,6 +29,9 @@ from kbsparql.tasks.predict import Pattern, Prediction, predict
 from kbsparql.tasks.rules import Rule, rules
 from kbsparql.tasks.score import Fused, score, score_rows
 from kbsparql.terms import Node, TermLike
+
+if TYPE_CHECKING:
+    from kbsparql.sparql.in_rdflib import Registration
 
 PathLike = str | os.PathLike[str]
 Terms = TermLike | Iterable[TermLike]
@@ -188,12 +189,30 @@ class Model:
         """
         return info(self._state())
 
-    def functions(self) -> dict[NamedNode, Callable[..., Any]]:
-        """The kb: functions, for `pyoxigraph.Store.query(text, custom_functions=...)`.
+    def functions(self) -> StoreFunctions:
+        """The kb: functions, for `pyoxigraph.Store.query(text, custom_functions=...)` and `update`.
 
-        Oxigraph swallows errors in functions, so they are logged. `Connection.query` raises them.
+        Oxigraph swallows errors in functions, so they are logged. `with model.functions() as functions:`
+        also raises one at the end of the block. `Connection.query` and `update` need neither.
         """
-        return Functions(self._state(), log_failure=True).by_iri()
+        return StoreFunctions(self._state())
+
+    def register_functions(self, *, this_thread: bool = False) -> "Registration":
+        """Give the kb: functions to every rdflib query and update, in place of any earlier model's.
+
+        They stay until the result is closed, or its `with` block ends. Errors in them are raised.
+        this_thread: only for queries on the calling thread, which must also be the one to close it.
+
+        >>> import rdflib
+        >>> graph = rdflib.Graph().parse("fixtures/star-wars.ttl")
+        >>> with films.register_functions():
+        ...     [row] = graph.query("SELECT (<urn:kbsparql:object>(ex:ford, ex:starredIn) AS ?film) {}")
+        >>> row.film
+        rdflib.term.URIRef('http://example.org/starWars')
+        """
+        from kbsparql.sparql.in_rdflib import Registration  # rdflib is slow to import
+
+        return Registration(self._state(), this_thread)
 
     def save(self, path: PathLike) -> None:
         """Write the model, whole or not at all. An existing file is replaced only if it is a model."""

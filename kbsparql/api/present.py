@@ -9,6 +9,7 @@ from kbsparql.errors import WriteError
 from kbsparql.model.trained import Trained
 from kbsparql.store import updating
 from kbsparql.store.change import Change
+from kbsparql.store.opening import is_store_object
 from kbsparql.store.oxigraph import OxigraphFolder, OxigraphStore
 from kbsparql.store.source import Source
 from kbsparql.store.union import Union
@@ -43,6 +44,15 @@ class Present:
             if self._union is None or self._union[0] != version():
                 self._union = version(), Union.in_place(self._source) or Union.copied(self._source)
             return self._union[1]
+
+    def union_to_update(self, version: Version) -> Union:
+        """A server's version may miss an edit, and a difference to a stale copy would be wrong."""
+        with self._lock:
+            if not (
+                is_store_object(self._source.only()) or isinstance(self._source.stores[0], OxigraphFolder)
+            ):
+                self._union = None
+            return self.union(version)
 
     def write(self, change: Change, version: Version) -> None:
         """Make a change that was worked out at `version`, and keep what it leaves valid."""

@@ -1,6 +1,7 @@
 """A SPARQL update, cut into its operations."""
 
 import itertools
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -44,11 +45,12 @@ def operations_of(text: str, prefixes: dict[str, str]) -> list[Operation]:
     """Raises QueryError if any of them is malformed."""
     if sparql_text.is_query(text):
         raise QueryError("This is a query, not an update. Pass it to `query`.")
-    prologue = " ".join(f"PREFIX {name}: <{iri}>" for name, iri in prefixes.items() if _is_prefix(name))
+    declarations = [f"PREFIX {name}: <{iri}>" for name, iri in prefixes.items() if _is_prefix(name)]
     found: list[Operation] = []
     for tokens in _between_semicolons(sparql_text.tokens_of(text)):
         length = sparql_text.prologue_length(tokens)
-        prologue = " ".join([prologue, *(token[0] for token in tokens[:length])])
+        declarations = _with_declared(declarations, tokens[:length])
+        prologue = " ".join(declarations)
         _check_syntax(prologue, tokens[length:], text, prefixes)
         if parts := sparql_text.outermost(tokens[length:]):
             is_modify = keyword(parts[0][0]) in ("WITH", "DELETE", "INSERT")
@@ -64,6 +66,13 @@ def _is_prefix(name: str) -> bool:
         return False
 
 
+def _with_declared(earlier: list[str], prologue: list[Token]) -> list[str]:
+    """Some clients repeat every PREFIX for each operation, and those must not pile up."""
+    new = re.findall(r"(?i)PREFIX \S+ \S+|\S+ \S+", " ".join(token[0] for token in prologue))
+    repeated = {line for line in new if line.upper().startswith("PREFIX")}
+    return [line for line in earlier if line not in repeated] + new
+
+
 def _between_semicolons(tokens: list[Token]) -> Iterator[list[Token]]:
     for is_semicolon, parts in itertools.groupby(sparql_text.outermost(tokens), lambda it: it[0][0] == ";"):
         if not is_semicolon:
@@ -72,12 +81,11 @@ def _between_semicolons(tokens: list[Token]) -> Iterator[list[Token]]:
 
 def _check_syntax(prologue: str, tokens: list[Token], text: str, prefixes: dict[str, str]) -> None:
     """One operation at a time, since Oxigraph takes no PREFIX after a semicolon."""
-    start = tokens[0].start() if tokens else 0
-    indent = " " * (start - text.rfind("\n", 0, start) - 1)
     try:
-        pyoxigraph.Store().update(f"{prologue} {_DOOMED}\n{indent}{spanned(tokens)}")
+        pyoxigraph.Store().update(f"{prologue} {_DOOMED}\n{spanned(tokens)}")
     except SyntaxError as error:
-        shift = text.count("\n", 0, start) - 1
+        before = text[: tokens[0].start() if tokens else 0].split("\n")
+        shift = len(before) - 2, len(before[-1]) if error.msg.startswith("error at 2:") else 0
         raise sparql_errors.syntax_error("update", error, text, prefixes, shift) from None
     except RuntimeError:
         return

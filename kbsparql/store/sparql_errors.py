@@ -35,14 +35,14 @@ def _cause(expected: str, text: str, prefixes: dict[str, str]) -> str | None:
 
 
 def syntax_error(
-    kind: str, error: SyntaxError, text: str, prefixes: dict[str, str], line_shift: int = 0
+    kind: str, error: SyntaxError, text: str, prefixes: dict[str, str], shift: tuple[int, int] = (0, 0)
 ) -> QueryError:
-    """kind: query or update. line_shift: from the lines that Oxigraph saw to those of the text."""
+    """kind: query or update. shift: from the line and column that Oxigraph saw to those of the text."""
     found = re.match(r"error at (\d+):(\d+): (.*)", error.msg, re.DOTALL)
     if not found:
         return QueryError(f"The {kind} is not valid SPARQL: {error.msg}")
     cause = _cause(found[3], text, prefixes)
-    place = f"line {max(int(found[1]) + line_shift, 1)}, near column {found[2]}"
+    place = f"line {max(int(found[1]) + shift[0], 1)}, near column {int(found[2]) + shift[1]}"
     return QueryError(f"The {kind} has a syntax error at {place}{f': {cause}' if cause else ''}.")
 
 

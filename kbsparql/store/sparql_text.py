@@ -37,8 +37,8 @@ def prologue_length(tokens: list[Token]) -> int:
 
 
 def _verb(text: str) -> str:
-    tokens = tokens_of(text)
-    return next(map(keyword, tokens[prologue_length(tokens) :]), "")
+    words = (keyword(token) for token in _TOKEN.finditer(text) if token.lastgroup == "word")
+    return next((word for word in words if ":" not in word and word not in _DECLARATION_LENGTHS), "")
 
 
 def is_query(text: str) -> bool:
@@ -75,7 +75,7 @@ def _iri(token: Token, prefixes: Mapping[str, str]) -> str | None:
 
 def calls(text: str, prefixes: Mapping[str, str]) -> Iterator[tuple[str, int]]:
     """The IRI and the number of arguments of each call of an extension function."""
-    tokens, declared = tokens_of(text), dict(prefixes)
+    tokens, declared = tokens_of(text) if "(" in text else [], dict(prefixes)
     brackets: list[tuple[str, str | None]] = [("", None)]  # the open ones, each with the IRI that it calls
     commas = [0]
     for place, token in enumerate(tokens):
