@@ -166,6 +166,7 @@ def test_the_default_graph_is_the_union(make, kind, name):
         ((), "INSERT DATA { :a :p :b", "syntax error"),
         ((), "DELETE DATA { [] :p :b }", "cannot name a blank node"),
         ((), "INSERT { 1 :p :b } WHERE {}", "no triple"),
+        ((), "DROP GRAPH :g; PREFIX", "in a PREFIX"),
         ((), "ASK {}", "This is a query"),
     ],
 )
@@ -195,6 +196,13 @@ def test_files_and_several_stores_are_refused():
     for source, message in (FILMS, "never rewrites"), ([loaded(FILMS), ox.Store()], "several"):
         with pytest.raises(kbsparql.WriteError, match=message):
             kbsparql.connect(source).update("CLEAR ALL")
+
+
+def test_a_path_is_no_sparql():
+    kb = kbsparql.connect(ox.Store())
+    for run in kb.query, kb.update:
+        with pytest.raises(kbsparql.UsageError, match="as a string"):
+            run(FILMS)
 
 
 def test_what_rdflib_cannot_keep_is_refused(make):

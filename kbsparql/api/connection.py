@@ -46,6 +46,11 @@ def _seen(names: Names, subjects: Array | None) -> writing.Seen:
     return writing.Seen(names.has_entity, is_in_class)
 
 
+def _check_text(text: object) -> None:
+    if not isinstance(text, str):
+        raise UsageError(f"Expected SPARQL as a string, not a {type(text).__name__}.")
+
+
 class Updated(NamedTuple):
     """The quads that an update removed and added, and how many calls had no value, by reason."""
 
@@ -121,6 +126,7 @@ class Connection(Model):
         >>> answer.result, answer.unbound
         (b'?film\\n\\n', {'kb:object: the subject is not an entity of the graph': 1})
         """
+        _check_text(text)
         dataset = {}
         if default_graphs is not None or named_graphs is not None:
             for name, graphs in ("default_graph", default_graphs), ("named_graphs", named_graphs):
@@ -148,6 +154,7 @@ class Connection(Model):
         >>> done.added[0].object
         <NamedNode value=http://example.org/starWars>
         """
+        _check_text(text)
         updating.check_updatable(self._source)
         with self._one_update_at_a_time:
             version = self._present.version()

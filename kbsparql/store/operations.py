@@ -68,7 +68,7 @@ def _is_prefix(name: str) -> bool:
 
 def _with_declared(earlier: list[str], prologue: list[Token]) -> list[str]:
     """Some clients repeat every PREFIX for each operation, and those must not pile up."""
-    new = re.findall(r"(?i)PREFIX \S+ \S+|\S+ \S+", " ".join(token[0] for token in prologue))
+    new = re.findall(r"(?i)PREFIX \S+ \S+|\S+(?: \S+)?", " ".join(token[0] for token in prologue))
     repeated = {line for line in new if line.upper().startswith("PREFIX")}
     return [line for line in earlier if line not in repeated] + new
 
@@ -84,9 +84,13 @@ def _check_syntax(prologue: str, tokens: list[Token], text: str, prefixes: dict[
     try:
         pyoxigraph.Store().update(f"{prologue} {_DOOMED}\n{spanned(tokens)}")
     except SyntaxError as error:
+        if error.msg.startswith("error at 1:"):
+            raise QueryError("The update has a syntax error in a PREFIX, BASE or VERSION line.") from None
         before = text[: tokens[0].start() if tokens else 0].split("\n")
         shift = len(before) - 2, len(before[-1]) if error.msg.startswith("error at 2:") else 0
         raise sparql_errors.syntax_error("update", error, text, prefixes, shift) from None
+    except UnicodeError as error:
+        raise QueryError(f"The update is not valid Unicode: {error}.") from None
     except RuntimeError:
         return
 

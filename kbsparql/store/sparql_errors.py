@@ -42,7 +42,7 @@ def syntax_error(
     if not found:
         return QueryError(f"The {kind} is not valid SPARQL: {error.msg}")
     cause = _cause(found[3], text, prefixes)
-    place = f"line {max(int(found[1]) + shift[0], 1)}, near column {int(found[2]) + shift[1]}"
+    place = f"line {int(found[1]) + shift[0]}, near column {int(found[2]) + shift[1]}"
     return QueryError(f"The {kind} has a syntax error at {place}{f': {cause}' if cause else ''}.")
 
 
