@@ -19,12 +19,14 @@ if TYPE_CHECKING:
     from kbsparql.api.connection import Connection
     from kbsparql.api.curation import review, reviews, runs, statements, undo
     from kbsparql.api.model import Model, load
+    from kbsparql.api.serving import serve
     from kbsparql.api.training import train
     from kbsparql.api.trial import trial
     from kbsparql.publish.listing import RunSummary, StoredStatement
     from kbsparql.publish.reviewing import Decision
     from kbsparql.publish.runs import Run
     from kbsparql.publish.undoing import Undone
+    from kbsparql.server.running import Server
     from kbsparql.tasks.predict import Prediction
     from kbsparql.tasks.rules import Rule
     from kbsparql.tasks.score import Fused
@@ -37,12 +39,14 @@ _NAMES_IN = {
     "api.connection": ("Connection",),
     "api.curation": ("review", "reviews", "runs", "statements", "undo"),
     "api.model": ("Model", "load"),
+    "api.serving": ("serve",),
     "api.training": ("train",),
     "api.trial": ("trial",),
     "publish.listing": ("RunSummary", "StoredStatement"),
     "publish.reviewing": ("Decision",),
     "publish.runs": ("Run",),
     "publish.undoing": ("Undone",),
+    "server.running": ("Server",),
     "tasks.predict": ("Prediction",),
     "tasks.rules": ("Rule",),
     "tasks.score": ("Fused",),
@@ -62,6 +66,7 @@ __all__ = [
     "Rule",
     "Run",
     "RunSummary",
+    "Server",
     "SourceError",
     "Statement",
     "StoredStatement",
@@ -77,6 +82,7 @@ __all__ = [
     "review",
     "reviews",
     "runs",
+    "serve",
     "statements",
     "train",
     "trial",

@@ -11,9 +11,12 @@ from tqdm import tqdm
 
 from kbsparql.cli.commands import cli
 from kbsparql.cli.output import printable
+from kbsparql.cli.serve_command import serve
 from kbsparql.errors import KbsparqlError
 
 _FAILED = 2
+
+cli.add_command(serve)
 
 
 class _Notices(logging.Handler):

@@ -1,0 +1,98 @@
+"""A SPARQL endpoint over a source and a model."""
+
+import logging
+import os
+import secrets
+import sys
+from pathlib import Path
+from typing import Any
+
+from kbsparql.api.connecting import connect
+from kbsparql.api.model import Model, PathLike, Terms, listed
+from kbsparql.errors import UsageError
+from kbsparql.server.gate import is_loopback
+from kbsparql.server.keeper import Keeper, Opened
+from kbsparql.server.running import Server, listen
+from kbsparql.server.settings import TOKEN_VARIABLE, Settings
+
+log = logging.getLogger(__name__)
+
+_SHORTEST_TOKEN = 16
+
+
+def _token() -> str:
+    token = os.environ.get(TOKEN_VARIABLE, "").strip() or secrets.token_urlsafe(24)
+    if len(token) < _SHORTEST_TOKEN:
+        raise UsageError(f"{TOKEN_VARIABLE} must have at least {_SHORTEST_TOKEN} characters.")
+    return token
+
+
+def serve(
+    source: Any,
+    model: Model | PathLike | None = None,
+    *,
+    port: int = Settings.port,
+    host: str = Settings.host,
+    allowed_hosts: str | tuple[str, ...] = (),
+    allow_updates: bool = False,
+    time_limit: float = Settings.time_limit,
+    memory_limit: int = Settings.memory_limit,
+    request_limit: int = Settings.request_limit,
+    queue: int = Settings.queue,
+    min_confidence: float = Settings.min_confidence,
+    predicates: Terms | None = None,
+    jobs: int | None = None,
+    wait: bool = True,
+    **reading: Any,
+) -> Server:
+    """Answer SPARQL over HTTP until Ctrl-C or SIGTERM, or with `wait=False` until the result is closed.
+
+    port: 0 takes any free one. allowed_hosts: names to answer to, besides those of loopback.
+    allow_updates: from those who show the token, which is $KBSPARQL_TOKEN or else a new one.
+    time_limit, memory_limit, request_limit: of one request, in seconds and megabytes.
+    jobs: how many long queries run at once. queue: how many more may wait.
+    min_confidence, predicates: which predictions are served as triples.
+    The other options are those of `connect`.
+
+    >>> from urllib.request import urlopen
+    >>> with serve("fixtures/star-wars.ttl", films, port=0, wait=False) as server:
+    ...     urlopen(server.url + "?query=ASK{ex:ford+?p+?o}").read()
+    b'{"head":{},"boolean":true}'
+    """
+    settings = Settings(
+        port=port,
+        host=host,
+        allowed_hosts=(host, *listed(allowed_hosts)),
+        time_limit=time_limit,
+        memory_limit=memory_limit,
+        request_limit=request_limit,
+        jobs=jobs,
+        queue=queue,
+        min_confidence=min_confidence,
+        predicates=None if predicates is None else tuple(listed(predicates)),
+    )
+    token = _token() if allow_updates else None
+    model_file = None if model is None or isinstance(model, Model) else Path(model).expanduser()
+
+    def open() -> Opened:
+        kb = connect(source, model, jobs=jobs, **reading)
+        return Opened(kb._source, kb._state, lambda: kb.query_names.prefixes)
+
+    listener = listen(settings)  # first, so that a port in use fails before the work
+    try:
+        keeper = Keeper(open, model_file)
+        for predicate in settings.predicates or ():
+            keeper.edition.model().predicted(predicate)
+        server = Server(listener, keeper, settings, token)
+    except BaseException:
+        listener.close()
+        raise
+
+    if not is_loopback(host):
+        log.warning("Whoever can reach %s can read all the data, and nothing is encrypted.", host)
+    log.info("Serving SPARQL at %s", server.url)
+    if wait:
+        if token and token != os.environ.get(TOKEN_VARIABLE, "").strip():
+            print(f"The token for updates is {token}", file=sys.stderr, flush=True)  # kept out of the log
+        server.wait()
+    return server

@@ -1,0 +1,123 @@
+"""The routes."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Coroutine
+from http import HTTPStatus
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+from starlette.applications import Starlette
+from starlette.datastructures import MutableHeaders
+from starlette.middleware import Middleware
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
+from starlette.routing import Route
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from kbsparql.server import formats, gate
+from kbsparql.server.answering import Answer
+from kbsparql.server.description import describe
+from kbsparql.server.page import front_page
+from kbsparql.server.protocol import Query, Update, read_operation
+from kbsparql.server.refusal import Refusal, refusal_for
+from kbsparql.server.service import Service
+
+Result = TypeVar("Result")
+
+log = logging.getLogger(__name__)
+
+_ALWAYS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "default-src 'none'; form-action 'self'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+_PLAIN_IN_HEADERS = " :,?()'"
+
+
+def _guarded(app: ASGIApp, service: Service) -> ASGIApp:
+    """Every route is behind the gate, and its errors become plain text."""
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in _ALWAYS.items():
+                    headers.setdefault(name, value)
+                if stale := service.stale:
+                    headers["Kbsparql-Stale"] = ", ".join(stale)
+            await send(message)
+
+        try:
+            gate.check_host(request := Request(scope), service.settings.allowed_hosts)
+            gate.check_origin(request)
+            await app(scope, receive, send_with_headers)
+        except ClientDisconnect:
+            await Response(status_code=HTTPStatus.BAD_REQUEST)(scope, receive, send)  # to nobody
+        except Exception as error:
+            refusal = refusal_for(error)
+            if refusal.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+                log.warning("%d: %s", refusal.status, refusal)
+            text = f"{refusal}\n".encode(errors="replace")
+            await PlainTextResponse(text, refusal.status, refusal.headers)(scope, receive, send_with_headers)
+
+    return guarded
+
+
+async def while_connected(request: Request, work: Coroutine[Any, Any, Result]) -> Result:
+    """Cancels the work if the client leaves. The request's body must have been read."""
+    working, leaving = asyncio.create_task(work), asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        leaving.cancel()
+        is_abandoned = working.cancel()
+    if is_abandoned:
+        raise ClientDisconnect
+    return working.result()
+
+
+def _report_unbound(unbound: dict[str, int]) -> dict[str, str]:
+    """To the log, and as headers."""
+    for reason, count in unbound.items():
+        log.warning("%s call(s) had no value. %s.", f"{count:,}", reason)
+    reasons = "; ".join(f"{count} {quote(reason, _PLAIN_IN_HEADERS)}" for reason, count in unbound.items())
+    total = {"Kbsparql-Unbound": str(sum(unbound.values()))}
+    return total | {"Kbsparql-Unbound-Reasons": reasons} if unbound else total
+
+
+def application(service: Service, token: str | None) -> Starlette:
+    """token: what an update must show. None refuses all."""
+
+    async def endpoint(
+        request: Request, ask: Callable[[Query], Coroutine[Any, Any, Answer]], token: str | None
+    ) -> Response:
+        operation = await read_operation(request, service.settings)
+        if isinstance(operation, Query):
+            answer = await while_connected(request, ask(operation))
+            headers = {"Vary": "Accept", **_report_unbound(answer.unbound)}
+            return Response(answer.body, headers=headers, media_type=answer.media_type)
+        if isinstance(operation, Update):
+            gate.check_token(request, token)
+            unbound = await while_connected(request, service.update(operation))
+            return Response(status_code=HTTPStatus.NO_CONTENT, headers=_report_unbound(unbound))
+        media_type, format = formats.negotiate(request.headers.get("accept", ""), formats.FOR_GRAPHS)
+        body = describe(str(request.url.replace(query="")), token is not None, format)
+        return Response(body, headers={"Vary": "Accept"}, media_type=media_type)
+
+    async def sparql(request: Request) -> Response:
+        return await endpoint(request, service.query, token)
+
+    async def predictions(request: Request) -> Response:
+        return await endpoint(request, service.query_predictions, None)
+
+    async def home(request: Request) -> Response:
+        return HTMLResponse(front_page(token is not None, service.settings.min_confidence, service.stale))
+
+    routes = [
+        Route("/", home),
+        Route("/sparql", sparql, methods=["GET", "POST"]),
+        Route("/predictions", predictions, methods=["GET", "POST"]),
+    ]
+    return Starlette(routes=routes, middleware=[Middleware(_guarded, service)])

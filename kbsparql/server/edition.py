@@ -1,0 +1,29 @@
+"""One version of the data and the model, as the workers see it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from http import HTTPStatus
+
+import pyoxigraph
+
+from kbsparql.model.trained import Trained
+from kbsparql.server.refusal import Refusal
+from kbsparql.store.source import Review
+
+
+@dataclass(frozen=True)
+class Edition:
+    """engine: in memory, since a store on disk would not survive a fork.
+
+    trained: the model reading these triples, or why it cannot.
+    """
+
+    engine: pyoxigraph.Store
+    prefixes: dict[str, str]
+    trained: Trained | str
+    reviews: Sequence[Review]
+
+    def model(self) -> Trained:
+        if isinstance(self.trained, str):
+            raise Refusal(HTTPStatus.CONFLICT, f"The model cannot work on the present data. {self.trained}")
+        return self.trained
