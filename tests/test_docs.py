@@ -3,12 +3,13 @@
 import re
 import shlex
 from pathlib import Path
+from urllib.request import urlopen
 
 import pytest
 from graphs import FILMS, ROOT
 
 import kbsparql
-from kbsparql.cli.commands import cli as commands
+from kbsparql.cli.main import cli as commands
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -23,11 +24,18 @@ def shell_commands(code):
     return [shlex.split(line) for line in lines if line.startswith(("kbsparql", "mkdir")) and "$" not in line]
 
 
+def ask_once(server):
+    """Takes the place of waiting for Ctrl-C."""
+    with server, urlopen(server.url + "?query=ASK{}") as response:
+        print(response.read())
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
 def test_examples_run(page, cli, films, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in "fixtures", "queries":
         Path(name).symlink_to(ROOT / name)
+    monkeypatch.setattr(kbsparql.Server, "wait", ask_once)
     variables = {}
     for language, code in blocks(page):
         if language == "python":
@@ -39,7 +47,7 @@ def test_examples_run(page, cli, films, tmp_path, monkeypatch):
                 if program == "mkdir":
                     Path(*arguments).mkdir()
                 else:
-                    outcome = cli(*arguments)
+                    outcome = cli(*arguments, *(["--port", 0] if arguments[0] == "serve" else []))
                     assert outcome.status == 0 and (outcome.out or "Wrote" in outcome.err), arguments
 
 

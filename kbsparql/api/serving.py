@@ -80,7 +80,7 @@ def serve(
 
     listener = listen(settings)  # first, so that a port in use fails before the work
     try:
-        keeper = Keeper(open, model_file)
+        keeper = Keeper(open, model_file, allow_updates)
         for predicate in settings.predicates or ():
             keeper.edition.model().predicted(predicate)
         server = Server(listener, keeper, settings, token)

@@ -1,30 +1,33 @@
-"""Answering a query, in a worker."""
+"""What workers do with a query and with an update."""
 
 from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Any, NamedTuple
 
-import pyoxigraph
-from pyoxigraph import NamedNode
+from pyoxigraph import NamedNode, QueryTriples
 
-from kbsparql import terms
-from kbsparql.errors import QueryError
-from kbsparql.server import formats
+from kbsparql.server import formats, outreach
 from kbsparql.server.edition import Edition
-from kbsparql.server.outreach import refuse_outreach
-from kbsparql.server.protocol import Query
+from kbsparql.server.protocol import Query, Update
 from kbsparql.server.refusal import Refusal
-from kbsparql.server.settings import MEGABYTE
-from kbsparql.sparql.functions import Functions
-from kbsparql.store.engine import _syntax_error
+from kbsparql.sparql.query import Answer, with_functions
+from kbsparql.store import sparql_text
+from kbsparql.store.change import Change
+from kbsparql.store.draft import change_of
+from kbsparql.store.engine import CustomFunctions, LazyResult, run_query
+from kbsparql.store.operations import operations_of
 
 
-class Answer(NamedTuple):
-    """unbound: how many calls of a function had no value, by reason."""
-
+class Document(NamedTuple):
     body: bytes
     media_type: str
-    unbound: dict[str, int]
+
+
+class Proposal(NamedTuple):
+    """A change that is not yet made, and the number of the edition that it was worked out on."""
+
+    change: Change
+    edition: int
 
 
 def _dataset(query: Query) -> dict[str, Any]:
@@ -44,23 +47,44 @@ class Answering:
     query: Query
     most_bytes: int
 
-    def __call__(self, edition: Edition) -> Answer:
-        refuse_outreach(self.query.text, edition.prefixes)
-        functions = Functions(edition.model())
-        try:
-            result = edition.engine.query(self.query.text, prefixes=edition.prefixes, custom_functions=functions.by_iri(), **_dataset(self.query))
-        except SyntaxError as error:
-            raise _syntax_error(error.msg, self.query.text, edition.prefixes)
-        except RuntimeError as error:
-            raise QueryError(str(error))
-        media_type, format = formats.negotiate(self.query.accept, formats.FOR_GRAPHS if isinstance(result, pyoxigraph.QueryTriples) else formats.FOR_SOLUTIONS)
-        body = result.serialize(format=format)
-        if functions.failure:
-            raise functions.failure
+    def __call__(self, edition: Edition) -> Answer[Document]:
+        text, prefixes = self.query.text, edition.prefixes
+        if sparql_text.is_update(text):
+            raise Refusal(HTTPStatus.BAD_REQUEST, "This is an update. Send it as `update`, not as `query`.")
+
+        def run(functions: CustomFunctions) -> Document:
+            outreach.check_query(text, prefixes)
+            engine = edition.union.engine
+            return run_query(engine, text, prefixes, functions, self._written, **_dataset(self.query))
+
+        return with_functions(run, text, prefixes, edition.model)
+
+    def _written(self, result: LazyResult) -> Document:
+        offered: Any = formats.FOR_GRAPHS if isinstance(result, QueryTriples) else formats.FOR_SOLUTIONS
+        media_type, format = formats.negotiate(self.query.accept, offered)
+        body = result.serialize(format=format) or b""
         if len(body) > self.most_bytes:
             raise Refusal(
                 HTTPStatus.INSUFFICIENT_STORAGE,
-                f"The result is larger than {self.most_bytes / MEGABYTE:,g} MB, a quarter of the memory limit. "
-                "Ask for less.",
+                f"The result has {len(body):,} bytes, over a quarter of the memory limit. Ask for less.",
             )
-        return Answer(body, media_type, dict(functions.unbound))
+        return Document(body, media_type)
+
+
+@dataclass(frozen=True)
+class Drafting:
+    """Works out what an update would change. Only the keeper writes, so ending this changes nothing."""
+
+    update: Update
+
+    def __call__(self, edition: Edition) -> Answer[Proposal]:
+        text, prefixes = self.update.text, edition.prefixes
+        if sparql_text.is_query(text):
+            raise Refusal(HTTPStatus.BAD_REQUEST, "This is a query. Send it as `query`, not as `update`.")
+        operations = operations_of(text, prefixes)
+        outreach.check_update(operations)
+
+        def run(functions: CustomFunctions) -> Proposal:
+            return Proposal(change_of(operations, edition.union, functions), edition.number)
+
+        return with_functions(run, text, prefixes, edition.model)

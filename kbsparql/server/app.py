@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Callable, Coroutine
 from http import HTTPStatus
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -16,12 +16,13 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from kbsparql.server import formats, gate
-from kbsparql.server.answering import Answer
+from kbsparql.server.answering import Document
 from kbsparql.server.description import describe
 from kbsparql.server.page import front_page
 from kbsparql.server.protocol import Query, Update, read_operation
-from kbsparql.server.refusal import Refusal, refusal_for
+from kbsparql.server.refusal import refusal_for, try_later
 from kbsparql.server.service import Service
+from kbsparql.sparql.query import Answer, log_unbound
 
 Result = TypeVar("Result")
 
@@ -55,8 +56,10 @@ def _guarded(app: ASGIApp, service: Service) -> ASGIApp:
             await app(scope, receive, send_with_headers)
         except ClientDisconnect:
             await Response(status_code=HTTPStatus.BAD_REQUEST)(scope, receive, send)  # to nobody
-        except Exception as error:
-            refusal = refusal_for(error)
+        except (Exception, asyncio.CancelledError) as error:
+            refusal = (
+                refusal_for(error) if isinstance(error, Exception) else try_later("The server is stopping.")
+            )
             if refusal.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
                 log.warning("%d: %s", refusal.status, refusal)
             text = f"{refusal}\n".encode(errors="replace")
@@ -80,8 +83,7 @@ async def while_connected(request: Request, work: Coroutine[Any, Any, Result]) -
 
 def _report_unbound(unbound: dict[str, int]) -> dict[str, str]:
     """To the log, and as headers."""
-    for reason, count in unbound.items():
-        log.warning("%s call(s) had no value. %s.", f"{count:,}", reason)
+    log_unbound(unbound)
     reasons = "; ".join(f"{count} {quote(reason, _PLAIN_IN_HEADERS)}" for reason, count in unbound.items())
     total = {"Kbsparql-Unbound": str(sum(unbound.values()))}
     return total | {"Kbsparql-Unbound-Reasons": reasons} if unbound else total
@@ -91,13 +93,13 @@ def application(service: Service, token: str | None) -> Starlette:
     """token: what an update must show. None refuses all."""
 
     async def endpoint(
-        request: Request, ask: Callable[[Query], Coroutine[Any, Any, Answer]], token: str | None
+        request: Request, ask: Callable[[Query], Coroutine[Any, Any, Answer[Document]]], token: str | None
     ) -> Response:
         operation = await read_operation(request, service.settings)
         if isinstance(operation, Query):
             answer = await while_connected(request, ask(operation))
             headers = {"Vary": "Accept", **_report_unbound(answer.unbound)}
-            return Response(answer.body, headers=headers, media_type=answer.media_type)
+            return Response(answer.result.body, headers=headers, media_type=answer.result.media_type)
         if isinstance(operation, Update):
             gate.check_token(request, token)
             unbound = await while_connected(request, service.update(operation))

@@ -4,21 +4,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
 
-import pyoxigraph
-
 from kbsparql.model.trained import Trained
 from kbsparql.server.refusal import Refusal
 from kbsparql.store.source import Review
+from kbsparql.store.union import Union
 
 
 @dataclass(frozen=True)
 class Edition:
-    """engine: in memory, since a store on disk would not survive a fork.
+    """union: a copy in memory, since a store on disk would not survive a fork.
 
     trained: the model reading these triples, or why it cannot.
     """
 
-    engine: pyoxigraph.Store
+    number: int
+    union: Union
     prefixes: dict[str, str]
     trained: Trained | str
     reviews: Sequence[Review]

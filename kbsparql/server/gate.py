@@ -35,7 +35,11 @@ def check_host(request: Request, allowed: Iterable[str]) -> None:
 def check_origin(request: Request) -> None:
     headers = request.headers
     # A link may lead to the front page, which does nothing by itself.
-    is_visit = (request.method, request.scope["path"], headers.get("sec-fetch-dest")) == ("GET", "/", "document")
+    is_visit = (request.method, request.scope["path"], headers.get("sec-fetch-dest")) == (
+        "GET",
+        "/",
+        "document",
+    )
     own = [f"{scheme}://{headers.get('host')}".lower() for scheme in ("http", "https")]
     if any(origin.lower() not in own for origin in headers.getlist("origin")) or not (
         is_visit or headers.get("sec-fetch-site", "none") in ("same-origin", "none")
@@ -54,7 +58,7 @@ def _offered_token(request: Request) -> bytes:
 def check_token(request: Request, token: str | None) -> None:
     """Without a token, nobody may write."""
     if token is None:
-        raise Refusal(HTTPStatus.FORBIDDEN, "This server takes no updates. Start it with --allow-updates.")
+        raise Refusal(HTTPStatus.FORBIDDEN, "Updates go to /sparql, and need a server with --allow-updates.")
     if not hmac.compare_digest(_offered_token(request), token.encode()):
         raise Refusal(
             HTTPStatus.UNAUTHORIZED,

@@ -1,22 +1,23 @@
 """Refusing SERVICE and LOAD, with which Oxigraph would make requests on a client's behalf.
 
-Only Oxigraph's parser knows for sure where it sees a keyword, so it is asked. Every occurrence of the
-words is misspelt. That leaves a string, an IRI, a comment or a name as valid as it was, and turns a
+Only Oxigraph's parser knows for sure where it sees SERVICE, so it is asked. Every occurrence of the
+word is misspelt. That leaves a string, an IRI, a comment or a name as valid as it was, and turns the
 keyword into a syntax error.
 """
 
 import random
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from http import HTTPStatus
 
 import pyoxigraph
 
 from kbsparql.server.refusal import Refusal
-from kbsparql.store.engine import _syntax_error
+from kbsparql.store.operations import Manage, Operation
+from kbsparql.store.sparql_errors import syntax_error
 
-_KEYWORDS = ("service", "load")
-_ANY_CASE = re.IGNORECASE | re.ASCII
+_KEYWORD = "service"
 _ESCAPE = r"\\(?:u|U0000)00"
 _LETTERS = "ghjkmpqwxyz"
 _NEVER_VALID = "\n\0"
@@ -25,10 +26,10 @@ _NEVER_VALID = "\n\0"
 def _spellings(word: str) -> re.Pattern[str]:
     """SPARQL allows a \\u escape for any letter."""
     letters = (f"({letter}|{_ESCAPE}(?:{ord(letter):x}|{ord(letter.upper()):x}))" for letter in word)
-    return re.compile("".join(letters), _ANY_CASE)
+    return re.compile("".join(letters), re.IGNORECASE | re.ASCII)
 
 
-_SPELLINGS = {word: _spellings(word) for word in _KEYWORDS}
+_SPELLINGS = _spellings(_KEYWORD)
 
 
 def _like(spelt: str, letter: str) -> str:
@@ -38,44 +39,49 @@ def _like(spelt: str, letter: str) -> str:
     return f"{spelt[:-2]}{ord(_like(chr(int(spelt[-2:], 16)), letter)):x}"
 
 
-def _misspelt(texts: list[str], word: str) -> list[str]:
-    # The other word is new to the text, or two different prefixes could become one.
-    other = word
+def _misspelt(texts: list[str]) -> list[str]:
+    # The other word is new to the texts, or two different prefixes could become one.
+    other = _KEYWORD
     while any(map(_spellings(other).search, texts)):
-        other = "".join(random.choices(_LETTERS, k=len(word)))
-    return [
-        _SPELLINGS[word].sub(lambda found: "".join(map(_like, found.groups(), other)), text) for text in texts
-    ]
+        other = "".join(random.choices(_LETTERS, k=len(_KEYWORD)))
+    return [_SPELLINGS.sub(lambda found: "".join(map(_like, found.groups(), other)), text) for text in texts]
 
 
-def _complaint(text: str, prefixes: dict[str, str], is_update: bool) -> str | None:
-    """The parser's. A text without one also runs, on an empty store."""
-    store = pyoxigraph.Store()
+def _complaint(text: str, prefixes: dict[str, str]) -> SyntaxError | None:
+    """The parser's. A text without one may also run, on an empty store."""
     try:
         with suppress(RuntimeError, OSError, ValueError):
-            (store.update if is_update else store.query)(text, prefixes=prefixes)
+            pyoxigraph.Store().query(text, prefixes=prefixes)
     except SyntaxError as error:
-        return error.msg
+        return error
     return None
 
 
-def _place(complaint: str | None) -> str:
-    return (complaint or "").partition(": ")[0]
+def _where_parsing_stops(text: str, prefixes: dict[str, str]) -> str:
+    """With an invalid end, a text is parsed and never run."""
+    return str(_complaint(text + _NEVER_VALID, prefixes)).partition(": ")[0]
 
 
-def refuse_outreach(text: str, prefixes: dict[str, str], *, is_update: bool = False) -> None:
-    """Returns only if the text is certain to use neither keyword."""
-    if not any(pattern.search(text) for pattern in _SPELLINGS.values()):
+def _refusal(keyword: str) -> Refusal:
+    return Refusal(HTTPStatus.FORBIDDEN, f"{keyword} is refused: this server fetches nothing for a client.")
+
+
+def check_query(text: str, prefixes: dict[str, str]) -> None:
+    """Returns only if the query is certain to have no SERVICE."""
+    if not _SPELLINGS.search(text):
         return
-    texts = [text, *prefixes]
-    for word in _KEYWORDS:
-        texts = _misspelt(texts, word)
-    harmless, renamed = texts[0], dict(zip(texts[1:], prefixes.values(), strict=True))
-    complaint = _complaint(harmless, renamed, is_update)
-    if complaint is None:
+    harmless, *names = _misspelt([text, *prefixes])
+    renamed = dict(zip(names, prefixes.values(), strict=True))
+    if (complaint := _complaint(harmless, renamed)) is None:
         return
-    # With an invalid end, the original can be parsed without being run.
-    original = _complaint(text + _NEVER_VALID, prefixes, is_update)
-    if _place(original) == _place(_complaint(harmless + _NEVER_VALID, renamed, is_update)):
-        raise _syntax_error(complaint, text, prefixes)
-    raise Refusal(HTTPStatus.FORBIDDEN, "SERVICE and LOAD are refused: this server fetches nothing.")
+    if _where_parsing_stops(text, prefixes) == _where_parsing_stops(harmless, renamed):
+        raise syntax_error("query", complaint, text, prefixes)
+    raise _refusal("SERVICE")
+
+
+def check_update(operations: Iterable[Operation]) -> None:
+    for operation in operations:
+        if not isinstance(operation, Manage):
+            check_query(operation.select or "", {})
+        elif operation.verb.startswith("LOAD"):
+            raise _refusal("LOAD")

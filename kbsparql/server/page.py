@@ -13,7 +13,8 @@ _PAGE = """<!doctype html>
 <h1>kbsparql</h1>
 {warnings}
 <form action="sparql" method="post">
-<p><label>Query<br><textarea name="query" rows="10" cols="80">SELECT * {{ ?s ?p ?o }} LIMIT 10</textarea></label>
+<p><label>Query<br>
+<textarea name="query" rows="10" cols="80">SELECT * {{ ?s ?p ?o }} LIMIT 10</textarea></label>
 <p><button>Run</button>
 </form>
 <h2>Endpoints</h2>

@@ -1,7 +1,7 @@
 """Running tasks in workers, within limits, so that slow ones never keep quick ones waiting.
 
 A task starts in the quick lane. If it outlasts its turn there, it moves to the slow lane. If that is full,
-the task is ended and starts again when it has a place, which is harmless: a worker changes only its copy.
+the task is ended and starts again when it has a place, which is harmless: a worker writes nothing.
 """
 
 import asyncio
@@ -67,17 +67,13 @@ class Pool:
         jobs = settings.jobs or _usable_cores()
         self._quick, self._slow = Lane(2 * jobs, settings, "queries"), Lane(jobs, settings, "long queries")
 
-    async def run(
-        self, template: Callable[[], Template], task: Callable[[Any], Result], *, changes_state: bool = False
-    ) -> Result:
+    async def run(self, template: Callable[[], Template], task: Callable[[Any], Result]) -> Result:
         """Raises Refusal. Cancelling it ends the work. The template is asked for after any wait."""
         with suppress(_SlowLaneFull):
-            return await self._attempt(self._quick, template, task, changes_state)
-        return await self._attempt(self._slow, template, task, changes_state)
+            return await self._attempt(self._quick, template, task)
+        return await self._attempt(self._slow, template, task)
 
-    async def _attempt(
-        self, lane: Lane, get_template: Callable[[], Template], task: Task, changes_state: bool
-    ) -> Any:
+    async def _attempt(self, lane: Lane, get_template: Callable[[], Template], task: Task) -> Any:
         with ExitStack() as stay:
             await lane.enter(stay)
             with (template := get_template()).held():
@@ -92,7 +88,7 @@ class Pool:
                         raise crashed() from None
                     raise
                 # Caches grow, and an allocator keeps what a large query freed.
-                worker.is_spent |= changes_state or worker.size - worker.first_size > self._bytes // 2
+                worker.is_spent |= worker.size - worker.first_size > self._bytes // 2
                 template.take_back(worker)
         if isinstance(outcome, Refusal):
             raise outcome

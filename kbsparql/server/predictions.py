@@ -3,7 +3,7 @@
 They are one fixed set, so an answer does not depend on which terms the caller had bound when it asked.
 """
 
-import re
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -13,18 +13,17 @@ from pyoxigraph import Literal, NamedNode, Quad, Triple
 from kbsparql import terms
 from kbsparql.parallel import Workers
 from kbsparql.publish.entries import Entry, Form
+from kbsparql.server.answering import Answering, Document
 from kbsparql.server.edition import Edition
 from kbsparql.server.protocol import Query
 from kbsparql.server.settings import Settings
+from kbsparql.sparql.query import Answer
+from kbsparql.store import sparql_text
 from kbsparql.store import vocabulary as kb
+from kbsparql.store.union import Union
 from kbsparql.tasks.missing import MissingLinks, missing_links
 
 GRAPH = NamedNode(terms.KB + "predictions")
-
-_STRING_OR_NAMED_GRAPH = re.compile(
-    r"""(?P<graph>(?<![\w?$:-])GRAPH\s*<[^<>\s]*>(?=\s*\{))|<[^<>\s]*>|#[^\n]*|("{3}|'{3}|"|')(?:\\.|[^\\])*?\2""",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class Searching:
         engine = pyoxigraph.Store()
         engine.add(Quad(GRAPH, kb.MIN_CONFIDENCE, Literal(float(least)), GRAPH))
         engine.bulk_extend(_quads(found))
-        return replace(edition, engine=engine)
+        return replace(edition, union=Union(engine, frozenset(), is_copy=True))
 
 
 def _quads(found: MissingLinks) -> Iterator[Quad]:
@@ -49,12 +48,26 @@ def _quads(found: MissingLinks) -> Iterator[Quad]:
         yield Quad(GRAPH, kb.FOR_PREDICATE, predicate, GRAPH)
     for subject, predicate, object, confidence, evidence in found.statements:
         triple = Triple(subject, predicate, object)
-        entry = Entry(terms.statement_id(triple), triple, Literal(confidence), Literal(evidence), GRAPH, GRAPH)
+        entry = Entry(
+            terms.statement_id(triple), triple, Literal(confidence), Literal(evidence), GRAPH, GRAPH
+        )
         yield from entry.quads(Form())
         yield Quad(subject, predicate, object, GRAPH)
 
 
-def over_predictions(query: Query) -> Query:
+def _with_our_graph(text: str) -> str:
+    pieces: list[str] = []
+    start = 0
+    for before, token in itertools.pairwise(sparql_text.tokens_of(text)):
+        if sparql_text.keyword(before) == "GRAPH" and token.lastgroup in ("iri", "word"):
+            pieces += text[start : token.start()], str(GRAPH)
+            start = token.end()
+    return "".join([*pieces, text[start:]])
+
+
+class AnsweringOverPredictions(Answering):
     """Every graph name stands for the predictions: Virtuoso wraps its patterns in its own default graph."""
-    text = _STRING_OR_NAMED_GRAPH.sub(lambda found: f"GRAPH {GRAPH}" if found["graph"] else found[0], query.text)
-    return Query(text, query.accept, (GRAPH.value,), (GRAPH.value,))
+
+    def __call__(self, edition: Edition) -> Answer[Document]:
+        query = Query(_with_our_graph(self.query.text), self.query.accept, (GRAPH.value,), (GRAPH.value,))
+        return Answering(query, self.most_bytes)(edition)

@@ -41,7 +41,9 @@ class Server:
     token: what an update must show, if it takes any.
     """
 
-    def __init__(self, listener: socket.socket, keeper: Keeper, settings: Settings, token: str | None) -> None:
+    def __init__(
+        self, listener: socket.socket, keeper: Keeper, settings: Settings, token: str | None
+    ) -> None:
         host, port = listener.getsockname()[:2]
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         self.address = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"

@@ -5,17 +5,19 @@ import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from contextlib import ExitStack
+from typing import TypeVar
 
-from kbsparql.server.answering import Answer, Answering
+from kbsparql.server.answering import Answering, Document, Drafting
 from kbsparql.server.edition import Edition
 from kbsparql.server.keeper import Keeper
-from kbsparql.server.pool import Pool
-from kbsparql.server.predictions import Searching, over_predictions
+from kbsparql.server.pool import Lane, Pool
+from kbsparql.server.predictions import AnsweringOverPredictions, Searching
 from kbsparql.server.processes import RootTemplate
 from kbsparql.server.protocol import Query, Update
 from kbsparql.server.refusal import try_later
 from kbsparql.server.settings import MEGABYTE, Settings
+from kbsparql.sparql.query import Answer
 
 Result = TypeVar("Result")
 
@@ -31,6 +33,7 @@ class Service:
     def __init__(self, keeper: Keeper, settings: Settings) -> None:
         self.settings, self._keeper = settings, keeper
         self._pool, self._thread = Pool(settings), ThreadPoolExecutor(1, "kbsparql-keeper")
+        self._updates = Lane(1, settings, "updates")
         self._most_bytes = settings.memory_limit * MEGABYTE // 4
         self._edition = keeper.edition
         self._template = RootTemplate(self._edition)
@@ -38,25 +41,32 @@ class Service:
 
     @property
     def stale(self) -> dict[str, str]:
-        return dict(self._keeper.stale)
+        return self._keeper.stale
 
     async def read(self, task: Callable[[Edition], Result]) -> Result:
         return await self._pool.run(lambda: self._template, task)
 
-    async def query(self, query: Query) -> Answer:
+    async def query(self, query: Query) -> Answer[Document]:
         return await self.read(Answering(query, self._most_bytes))
 
-    async def query_predictions(self, query: Query) -> Answer:
+    async def query_predictions(self, query: Query) -> Answer[Document]:
         with (root := self._template).held():
             try:
                 async with asyncio.timeout(self.settings.time_limit):
                     template = await root.derived(Searching(self.settings))
             except TimeoutError:
                 raise try_later("The predictions are still being searched for.") from None
-            return await self._pool.run(lambda: template, Answering(over_predictions(query), self._most_bytes))
+            return await self._pool.run(lambda: template, AnsweringOverPredictions(query, self._most_bytes))
 
     async def update(self, update: Update) -> dict[str, int]:
-        raise NotImplementedError
+        """Returns the unbound counts. Cancelled before it writes, it changes nothing."""
+        with ExitStack() as turn:
+            await self._updates.enter(turn)
+            await self.keep(Keeper.catch_up)
+            drafted = await self.read(Drafting(update))
+            if drafted.result.change.quads:
+                await self.keep(lambda keeper: keeper.commit(drafted.result))
+        return drafted.unbound
 
     async def keep(self, work: Callable[[Keeper], Result]) -> Result:
         """When it returns, queries see what it did."""
@@ -100,6 +110,6 @@ class Service:
 
 def _look(keeper: Keeper) -> float:
     """Returns how long it took to find nothing new: some sources are slow to tell their version."""
-    started, before = time.monotonic(), (keeper.edition, dict(keeper.stale))
+    started, before = time.monotonic(), keeper.edition
     keeper.follow()
-    return time.monotonic() - started if keeper.edition is before[0] and keeper.stale == before[1] else 0
+    return time.monotonic() - started if keeper.edition is before and not keeper.stale else 0
