@@ -113,7 +113,7 @@ def test_the_statements_agree_with_the_functions(server):
 
 def test_the_set_is_every_unstated_triple_from_the_stated_confidence_up(films):
     stated = triples_of(FILMS)
-    entities = {term for triple in stated if triple[1] == ex("starredIn") for term in triple[::2]}
+    entities = {term for triple in stated for term in triple[::2] if films.names.has_entity(term)}
     missing = [(s, ex("starredIn"), o) for s, o in itertools.product(entities, repeat=2)]
     missing = [triple for triple in missing if triple not in stated]
     scores = films.score(missing)

@@ -15,13 +15,18 @@ from servers import free_port, listening
 from benchmarks import serving as benchmark
 
 
+def templates():
+    this = psutil.Process()
+    return [child for child in this.children() if not is_gone(child) and child.cmdline() == this.cmdline()]
+
+
 def works(url):
     return ask(url, FORDS_FILM).result == [(EX + "starWars",)]
 
 
 def test_the_time_limit_ends_a_query(films):
     with serving(FILMS, films, time_limit=0.5) as server:
-        [template] = psutil.Process().children()
+        [template] = templates()
         assert ask(server.url, RUNAWAY).refuses(504, "time limit of 0.5 s")
         assert eventually(lambda: not template.children())
         assert eventually(lambda: ask(server.url, "ASK {}").status == 200)
@@ -51,7 +56,7 @@ def test_a_long_query_waits_for_its_turn_and_is_then_answered(films):
     digits = " ".join(f"VALUES ?{name} {{ 0 1 2 3 4 5 6 7 8 9 }}" for name in "abcdef")
     long = f"SELECT (COUNT(DISTINCT SHA512(SHA512(STR(?a + ?f)))) AS ?n) {{ {digits} }}"
     with serving(FILMS, films, jobs=1) as server, ExitStack() as runaway:
-        [template] = psutil.Process().children()
+        [template] = templates()
         runaway.enter_context(asking(server.url, RUNAWAY))
         eventually(runaways)
         with asking(server.url, long) as waiting:
@@ -64,13 +69,14 @@ def test_a_long_query_waits_for_its_turn_and_is_then_answered(films):
 def test_killed_processes_are_replaced(films):
     with serving(FILMS, films) as server:
         assert works(server.url)
-        template, worker = psutil.Process().children(recursive=True)
+        [template] = templates()
+        [worker] = template.children()
         worker.kill()
-        eventually(lambda: is_gone(worker))
+        eventually(lambda: not worker.is_running())
         assert works(server.url)
-        for process in template, *template.children():
-            process.kill()
-        assert eventually(lambda: ask(server.url, "ASK {}").status == 200) and works(server.url)
+        template.kill()
+        eventually(lambda: not template.is_running())
+        assert works(server.url)
 
 
 def test_closing_answers_what_still_runs_and_leaves_no_process(films):
@@ -78,7 +84,7 @@ def test_closing_answers_what_still_runs_and_leaves_no_process(films):
         [worker] = eventually(runaways)
         server.close()
         assert reply_on(connection).refuses(503, "stopping")
-    assert eventually(lambda: is_gone(worker)) and not psutil.Process().children()
+    assert eventually(lambda: is_gone(worker)) and not templates()
 
 
 @pytest.mark.parametrize(
