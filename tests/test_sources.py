@@ -187,9 +187,9 @@ def test_a_mistyped_path_creates_nothing(cli, tmp_path, films_file):
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["cat.jpg", "photos"]
 
 
-def test_a_url_is_refused_without_repeating_its_password(cli):
-    outcome = cli("materialize", "http://user:secret@127.0.0.1:9/sparql")
-    assert outcome.fails_with("http://") and "secret" not in outcome.err
+def test_an_unknown_scheme_is_refused_without_repeating_the_password(cli):
+    outcome = cli("materialize", "ftp://user:secret@127.0.0.1/graph.ttl")
+    assert outcome.fails_with("ftp://") and "secret" not in outcome.err
 
 
 def test_what_rdf_forbids_in_an_rdflib_graph_is_named():

@@ -17,12 +17,13 @@ from kbsparql.store.opening import open_kept
 log = logging.getLogger(__name__)
 
 
-def runs(store: Any, *, prune: bool = False) -> list[RunSummary]:
-    """The runs in a store folder, a store object or an RDF file, oldest first.
+def runs(store: Any, *, prune: bool = False, update_url: str | None = None) -> list[RunSummary]:
+    """The runs in a store folder, a store object, an endpoint or an RDF file, oldest first.
 
     prune: first delete the superseded statements for good, and the runs that have no others.
+    update_url: where an endpoint takes updates, if not at its own URL.
     """
-    with open_kept(store, to_write=prune) as target:
+    with open_kept(store, to_write=prune, update_url=update_url) as target:
         if prune:
             statement_count, run_count = undoing.prune(Ledger(target))
             log.info(f"Pruned {statement_count:,} superseded statement(s) and {run_count:,} run(s).")
@@ -39,13 +40,16 @@ def statements(store: Any, run: Any, *, top: int | None = None, skip: int = 0) -
         return listing.statements(ledger, naming.find_run(ledger, run), skip, top)
 
 
-def undo(store: Any, run: Any) -> Undone:
+def undo(store: Any, run: Any, *, update_url: str | None = None) -> Undone:
     """Remove a run, and bring back what it superseded. Reviews stay.
 
     run: a Run, a row of `runs`, its IRI, the start of its id, or "latest".
     Raises WriteError if it is not the latest in its scope.
+    If a run on an endpoint was interrupted, that is the latest, and clearing it is all that happens.
     """
-    with open_kept(store, to_write=True) as target:
+    with open_kept(store, to_write=True, update_url=update_url) as target:
+        if cleared := undoing.clear_interrupted(target, run):
+            return cleared
         ledger = Ledger(target)
         done = undoing.undo(ledger, naming.find_run(ledger, run))
     if done.pruned:
@@ -66,7 +70,13 @@ def _is_foreign_iri(given: Any) -> bool:
 
 
 def review(
-    store: Any, accept: Any = (), reject: Any = (), *, reopen: Any = (), into_graph: Any = None
+    store: Any,
+    accept: Any = (),
+    reject: Any = (),
+    *,
+    reopen: Any = (),
+    into_graph: Any = None,
+    update_url: str | None = None,
 ) -> list[Decision]:
     """Make statements facts, bar them from later runs, or take either back. All or nothing.
 
@@ -74,7 +84,7 @@ def review(
     into_graph: for accepted facts. By default one that the run was narrowed to, else the default graph.
     """
     given = {reviewing.ACCEPTED: accept, reviewing.REJECTED: reject, reviewing.REOPENED: reopen}
-    with open_kept(store, to_write=True) as target:
+    with open_kept(store, to_write=True, update_url=update_url) as target:
         return reviewing.review(
             Ledger(target), {kind: _several(it) for kind, it in given.items()}, into_graph
         )

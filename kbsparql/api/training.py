@@ -1,9 +1,10 @@
 """Training a model."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Unpack
 
 from kbsparql.api.model import Model, Terms, listed
+from kbsparql.api.reading import Reading, opened
 from kbsparql.errors import UsageError
 from kbsparql.graph.raw import read
 from kbsparql.graph.snapshot import Snapshot, snapshot_of
@@ -12,15 +13,12 @@ from kbsparql.model import trained
 from kbsparql.model.trained import Trained
 from kbsparql.options import (
     FAMILIES,
-    GraphOptions,
     TrainingOptions,
     deadline_after,
 )
 from kbsparql.parallel import Workers
 from kbsparql.store.property_path import parse
 from kbsparql.store.read_options import ReadOptions
-from kbsparql.store.source import Source
-from kbsparql.terms import TermLike
 
 
 def learn(
@@ -47,17 +45,10 @@ def train(
     negatives: Any = None,
     missing_share: float | None = None,
     time_limit: float | None = None,
-    type_predicate: TermLike | None = None,
-    subclass_predicate: TermLike | None = None,
-    label_predicates: Terms = (),
-    language: str | None = None,
-    graphs: Terms = (),
-    base: str | None = None,
-    header: bool | None = None,
-    fetch: bool = False,
     jobs: int | None = None,
+    **reading: Unpack[Reading],
 ) -> Model:
-    """Learn from files, an Oxigraph folder, a pyoxigraph.Store or an rdflib graph, or a list of them.
+    """Learn from files, an Oxigraph store, an rdflib graph or a SPARQL endpoint, or a list of them.
 
     predicates: those to predict, by default all that state facts; every predicate remains evidence.
     exclude: predicates that are neither predicted nor evidence.
@@ -69,6 +60,7 @@ def train(
     label_predicates: where to look for labels first. language: theirs, by default the locale's.
     graphs: read only these graphs. base: where plain ids and relative IRIs go.
     header: whether tables have one, by default told from its words. fetch: load JSON-LD contexts.
+    update_url: where an endpoint takes updates, if not at its own URL.
     jobs: threads, by default one per core. The model does not depend on it.
     """
     deadline = deadline_after(time_limit)
@@ -77,11 +69,11 @@ def train(
     given = [parse(text) for text in listed(paths)]
     if given and "paths" not in options.families:
         raise UsageError("--path needs the paths family. Add `paths` to --families.")
-    vocabulary = GraphOptions(type_predicate, subclass_predicate, tuple(listed(label_predicates)), language)
-    raw = read(Source(source, listed(graphs), base, header=header, fetch=fetch))
+    stores, vocabulary = opened(source, reading)
+    raw = read(stores)
     snapshot, files = (
         snapshot_of(raw, listed(exclude), given, vocabulary),
-        ReadOptions(header=header, fetch=fetch),
+        ReadOptions(header=reading.get("header"), fetch=reading.get("fetch", False)),
     )
     del raw  # it holds every literal
     false = [] if negatives is None else list(triples_in(negatives, files, snapshot.valued))

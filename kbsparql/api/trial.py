@@ -1,16 +1,15 @@
 """Testing the confidences on a user's own graph."""
 
-from typing import Any
+from typing import Any, Unpack
 
 from kbsparql.api.model import Terms, listed
+from kbsparql.api.reading import Reading, opened
 from kbsparql.api.training import learn
 from kbsparql.graph.raw import read
 from kbsparql.graph.snapshot import snapshot_of
-from kbsparql.options import DEFAULT_HIDDEN_SHARE, GraphOptions, TrainingOptions, check_share
+from kbsparql.options import DEFAULT_HIDDEN_SHARE, TrainingOptions, check_share
 from kbsparql.parallel import Workers
-from kbsparql.store.source import Source
 from kbsparql.tasks import trial as trials
-from kbsparql.terms import TermLike
 
 
 def trial(
@@ -24,15 +23,8 @@ def trial(
     effort: str = "normal",
     seed: int = 0,
     missing_share: float | None = None,
-    type_predicate: TermLike | None = None,
-    subclass_predicate: TermLike | None = None,
-    label_predicates: Terms = (),
-    language: str | None = None,
-    graphs: Terms = (),
-    base: str | None = None,
-    header: bool | None = None,
-    fetch: bool = False,
     jobs: int | None = None,
+    **reading: Unpack[Reading],
 ) -> trials.Trial:
     """Hide a share of the links, train on the rest, and compare stated with observed precision.
 
@@ -43,8 +35,8 @@ def trial(
     check_share("share to hide", hide)
     options = TrainingOptions(effort=effort, seed=seed, missing_share=missing_share)
     chosen, left_out = None if predicates is None else listed(predicates), listed(exclude)
-    vocabulary = GraphOptions(type_predicate, subclass_predicate, tuple(listed(label_predicates)), language)
-    raw = read(Source(source, listed(graphs), base, header=header, fetch=fetch))
+    stores, vocabulary = opened(source, reading)
+    raw = read(stores)
     whole = snapshot_of(raw, left_out, (), vocabulary, tell=False)
     rest, hidden = trials.hide(raw, whole, chosen, hide, all_values, restatements, seed)
     model = learn(snapshot_of(rest, left_out, (), vocabulary), chosen, options, jobs)

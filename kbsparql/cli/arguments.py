@@ -21,6 +21,9 @@ format_option = click.option(
     "--format", type=click.Choice(FORMATS), default="table", help="How to print rows."
 )
 jobs_option = click.option("--jobs", type=click.IntRange(min=1), help="Threads. Default: one per core.")
+update_url_option = click.option(
+    "--update-url", metavar="URL", help="Where the endpoint takes updates. Default: its own URL."
+)
 source_option = click.option(
     "--source",
     "sources",
@@ -28,6 +31,13 @@ source_option = click.option(
     multiple=True,
     help="Use these triples instead of the model's copy.",
 )
+
+
+def shown(given: object) -> str:
+    """What a user named, without the secrets that a URL may hold."""
+    from kbsparql.store.opening import with_update_url
+
+    return str(with_update_url(given, None))
 
 
 def graph_options(command: Command) -> Command:
@@ -67,4 +77,4 @@ def reading_options(command: Command) -> Command:
         "--graph", "graphs", metavar="IRI", multiple=True, help="Read only this graph, or `default`."
     )
     base = click.option("--base", metavar="IRI", help=f"Base of plain ids. Default: {options.DEFAULT_BASE}")
-    return graph(base(file_options(command)))
+    return graph(base(file_options(update_url_option(command))))

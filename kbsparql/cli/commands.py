@@ -20,6 +20,7 @@ from kbsparql.cli.arguments import (
     model_argument,
     model_option,
     reading_options,
+    shown,
     source_option,
     sources_argument,
 )
@@ -29,8 +30,8 @@ from kbsparql.cli.output import Printer
 def _open(
     model: str, sources: tuple[str, ...], graphs: tuple[str, ...], base: str | None, **rest: Any
 ) -> "kbsparql.Model":
-    if not sources and (graphs or base):
-        raise click.UsageError("--graph and --base apply to --source, which is not given.")
+    if not sources and (graphs or base or rest.get("update_url")):
+        raise click.UsageError("--graph, --base and --update-url apply to --source, which is not given.")
     return (
         kbsparql.connect(sources, model, graphs=graphs, base=base, **rest)
         if sources
@@ -64,7 +65,8 @@ missing_share_option = click.option(
 def cli() -> None:
     """Find the links that an RDF graph is missing.
 
-    A SOURCE is an RDF file, a TSV or CSV file of three columns, or an Oxigraph store folder.
+    A SOURCE is an RDF file, a TSV or CSV file of three columns, an Oxigraph store folder,
+    or the URL of a SPARQL endpoint.
     A term is a full IRI, a prefixed name, a plain id, a unique label, or a literal as in Turtle.
     """
 
@@ -124,10 +126,11 @@ def predict(
     candidates: TextIO | None,
     header: bool | None,
     fetch: bool,
+    update_url: str | None,
     **pattern: Any,
 ) -> None:
     """List the likeliest missing triples that match one or two positions."""
-    opened = _open(model, sources, graphs, base, header=header, fetch=fetch)
+    opened = _open(model, sources, graphs, base, header=header, fetch=fetch, update_url=update_url)
     allowed = (
         None if candidates is None else list(filter(None, map(str.strip, _read(candidates).splitlines())))
     )
@@ -150,7 +153,7 @@ def score(triples_file: str, format: str, **model: Any) -> None:
         Printer(opened.names, format),
         type(rows[0]) if rows else kbsparql.Prediction,
         rows,
-        f"There are no triples in {triples_file}.",
+        f"There are no triples in {shown(triples_file)}.",
     )
 
 

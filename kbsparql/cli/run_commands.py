@@ -17,7 +17,9 @@ from kbsparql.cli.arguments import (
     jobs_option,
     model_option,
     reading_options,
+    shown,
     sources_argument,
+    update_url_option,
 )
 from kbsparql.cli.output import Printer
 from kbsparql.cli.stored_names import StoredNames
@@ -54,13 +56,13 @@ def _print(out: Printer, fields: Sequence[str], rows: Sequence[Any]) -> None:
         out.rows(fields, ([cell(row, field) for field in fields] for row in rows))
 
 
-def _print_stored(store: str, format: str, kind: Any, shown: Sequence[str], rows: Sequence[Any]) -> None:
-    """JSON has every field, and the others those that are `shown`."""
+def _print_stored(store: str, format: str, kind: Any, columns: Sequence[str], rows: Sequence[Any]) -> None:
+    """JSON has every field, and the others those that are `columns`."""
     from kbsparql.api.curation import labels
 
-    nodes = {term for row in rows if format == "table" and "subject" in shown for term in row[:3]}
+    nodes = {term for row in rows if format == "table" and "subject" in columns for term in row[:3]}
     names = StoredNames(labels(store, nodes) if nodes else {})
-    _print(Printer(cast(Any, names), format), kind._fields if format == "json" else shown, rows)
+    _print(Printer(cast(Any, names), format), kind._fields if format == "json" else columns, rows)
 
 
 def _report(out: Printer, done: "kbsparql.Run", as_rows: bool) -> None:
@@ -85,7 +87,9 @@ def _report(out: Printer, done: "kbsparql.Run", as_rows: bool) -> None:
 @sources_argument
 @model_option
 @click.option(
-    "--into", metavar="TARGET", help="An RDF file or a store folder. Default: a lone store, else stdout."
+    "--into",
+    metavar="TARGET",
+    help="An RDF file, a store folder or an endpoint. Default: a lone store folder, else stdout.",
 )
 @click.option(
     "--min-confidence", type=CONFIDENCE, default=options.DEFAULT_MIN_CONFIDENCE, help="Keep nothing below."
@@ -113,6 +117,9 @@ def materialize(
     **settings: Any,
 ) -> None:
     """Write the confident missing links as reified statements."""
+    from kbsparql.store.opening import with_update_url
+
+    settings["into"] = with_update_url(settings["into"], settings.pop("update_url"))
     opening = "graphs", "base", "header", "fetch", "jobs"
     connection = kbsparql.connect(sources, model, **{name: settings.pop(name) for name in opening})
     run = connection.materialize(predicates=predicates or None, **settings)
@@ -133,23 +140,26 @@ def materialize(
     help=f"How many of RUN's statements to list. Default: {_DEFAULT_PAGE} in a table, else all.",
 )
 @click.option("--skip", metavar="N", type=click.IntRange(min=0), default=0, help="Start after so many.")
+@update_url_option
 @format_option
-def runs(store: str, run: str | None, prune: bool, top: int | None, skip: int, format: str) -> None:
+def runs(
+    store: str, run: str | None, prune: bool, top: int | None, skip: int, update_url: str | None, format: str
+) -> None:
     """List the runs in a store, or the statements of one."""
     if run is None:
         if top or skip:
             raise click.UsageError("--top and --skip apply to a RUN, which is not given.")
-        found = kbsparql.runs(store, prune=prune)
+        found = kbsparql.runs(store, prune=prune, update_url=update_url)
         _print_stored(store, format, kbsparql.RunSummary, _RUN_FIELDS, found)
         if not found:
-            log.info(f"There are no runs in {store}.")
+            log.info(f"There are no runs in {shown(store)}.")
         return
     if prune:
         raise click.UsageError("--prune applies to the whole store, so it takes no RUN.")
     top = top or (_DEFAULT_PAGE if format == "table" else None)
     rows = kbsparql.statements(store, run, top=top, skip=skip)
-    shown = ("id", *_TRIPLE, "confidence", "status", "evidence")
-    _print_stored(store, format, kbsparql.StoredStatement, shown, rows)
+    columns = ("id", *_TRIPLE, "confidence", "status", "evidence")
+    _print_stored(store, format, kbsparql.StoredStatement, columns, rows)
     if len(rows) == top:
         log.info(f"For the next ones, add --skip {skip + len(rows)}.")
     elif not rows:
@@ -159,10 +169,12 @@ def runs(store: str, run: str | None, prune: bool, top: int | None, skip: int, f
 @click.command()
 @store_argument
 @click.argument("run")
+@update_url_option
 @format_option
-def undo(store: str, run: str, format: str) -> None:
+def undo(store: str, run: str, update_url: str | None, format: str) -> None:
     """Take a run back. RUN is its id, the start of that, or `latest`."""
-    _print_stored(store, format, kbsparql.Undone, kbsparql.Undone._fields, [kbsparql.undo(store, run)])
+    done = kbsparql.undo(store, run, update_url=update_url)
+    _print_stored(store, format, kbsparql.Undone, kbsparql.Undone._fields, [done])
 
 
 @click.command()
@@ -172,19 +184,20 @@ def undo(store: str, run: str, format: str) -> None:
 @click.option("--reopen", metavar="STATEMENT", multiple=True, help="Take the decision on it back.")
 @click.option("--into-graph", metavar="IRI", help="The graph for accepted facts, or `default`.")
 @click.option("--list", "listing", is_flag=True, help="List the decisions so far.")
+@update_url_option
 @format_option
-def review(store: str, listing: bool, format: str, **given: Any) -> None:
+def review(store: str, listing: bool, update_url: str | None, format: str, **given: Any) -> None:
     """Accept or reject statements. STATEMENT is an id that `runs STORE RUN` lists."""
     if listing == any(given.values()):
         raise click.UsageError("Give either --list, or statements to --accept, --reject or --reopen.")
-    rows = kbsparql.reviews(store) if listing else kbsparql.review(store, **given)
+    rows = kbsparql.reviews(store) if listing else kbsparql.review(store, **given, update_url=update_url)
     _print_stored(store, format, kbsparql.Decision, ("id", *_TRIPLE, "confidence", "decision"), rows)
     if listing and rows:
         accepted = statistics.fmean(row.decision == "accepted" for row in rows)
         stated = statistics.fmean(row.confidence for row in rows)
         log.info(f"{len(rows):,} reviewed, with precision {accepted:.3f} and mean confidence {stated:.3f}.")
     elif listing:
-        log.info(f"There are no reviews in {store}.")
+        log.info(f"There are no reviews in {shown(store)}.")
 
 
 COMMANDS = [materialize, runs, undo, review]

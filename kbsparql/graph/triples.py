@@ -8,6 +8,7 @@ from pyoxigraph import BlankNode, Literal, Quad, Triple
 
 from kbsparql.errors import UsageError
 from kbsparql.options import is_confidence
+from kbsparql.store.endpoint.address import is_endpoint
 from kbsparql.store.opening import is_frame, is_path, is_store_object, open_store
 from kbsparql.store.rdf_file import RdfFile
 from kbsparql.store.read_options import DEFAULTS, ReadOptions
@@ -27,7 +28,7 @@ class Candidate(NamedTuple):
 
 
 def is_source(given: Any) -> bool:
-    return is_path(given) or is_store_object(given) or is_frame(given)
+    return is_path(given) or is_endpoint(given) or is_store_object(given) or is_frame(given)
 
 
 def _links_in(source: Source, is_document: bool, valued: Container[str]) -> Iterator[Candidate]:

@@ -30,6 +30,16 @@ def _ambiguous(text: str, kind: str, matches: list[str]) -> UsageError:
     return UsageError(f"{text} fits several {kind}s, such as {matches[0]} and {matches[1]}. Give more of it.")
 
 
+def _fits(text: str, id: str) -> bool:
+    return len(text) >= _SHORTEST and (id.startswith(text) or id.rpartition("-")[2].startswith(text))
+
+
+def names_newest(given: Any, id: str) -> bool:
+    """Whether this names the newest run, which has that id."""
+    text = _typed(given, terms.RUN)
+    return text == LATEST or _fits(text, id)
+
+
 def find_run(ledger: Ledger, given: Any) -> StoredRun:
     """By its IRI, the start of its id or of the id's last part, or `latest`."""
     text, runs, name = _typed(given, terms.RUN), list(ledger.runs.values()), ledger.target.name
@@ -41,7 +51,7 @@ def find_run(ledger: Ledger, given: Any) -> StoredRun:
         raise UsageError(
             f"Name a run by at least {_SHORTEST} characters of its id, or as `latest`, not {text!r}."
         )
-    matches = [run for run in runs if run.id.startswith(text) or run.id.rpartition("-")[2].startswith(text)]
+    matches = [run for run in runs if _fits(text, run.id)]
     if not matches:
         raise UnknownTermError(f"There is no run {text} in {name}. `kbsparql runs` lists them.")
     if len(matches) > 1:

@@ -14,6 +14,8 @@ from kbsparql.publish.entries import Entry, former_node, review_node
 from kbsparql.publish.ledger import Ledger
 from kbsparql.publish.runs import now
 from kbsparql.store import vocabulary as kb
+from kbsparql.store.endpoint.difference import by_value
+from kbsparql.store.endpoint.store import Endpoint
 from kbsparql.store.records import Graph, StoredReview, described
 from kbsparql.store.source import graph_named
 
@@ -68,11 +70,17 @@ def _entries(ledger: Ledger, ids: Iterable[str]) -> dict[str, list[Entry]]:
     return found
 
 
-def _fact(ledger: Ledger, triple: Triple, run: NamedNode, graph: Graph | None) -> Quad:
+def _usual_graphs(ledger: Ledger, triples: list[Triple]) -> Mapping[Any, Graph]:
+    """By subject, where new facts go on a server whose default graph is no place for them."""
+    target, subjects = ledger.target, set[Any](triple.subject for triple in triples)
+    return target.graphs_for_facts(subjects) if isinstance(target, Endpoint) else {}
+
+
+def _fact(ledger: Ledger, triple: Triple, run: NamedNode, graph: Graph | None, usual: Graph) -> Quad:
     if graph is None:
         # Where the same --graph will read it.
         read = ledger.runs[run].graphs if run in ledger.runs and ledger.target.has_graphs else ()
-        graph = graph_named(min(read)) if read and "default" not in read else DefaultGraph()
+        graph = graph_named(min(read)) if read and "default" not in read else usual
     return Quad(triple.subject, triple.predicate, triple.object, graph)
 
 
@@ -105,6 +113,9 @@ def review(ledger: Ledger, given: Mapping[str, Iterable[Any]], into_graph: Any =
     """given: the statements for each kind of decision. All of them are recorded, or none."""
     graph, wanted, time = _checked_graph(ledger, into_graph), _wanted(ledger, given), now()
     entries, earlier = _entries(ledger, wanted), ledger.reviews(wanted)
+    usual = _usual_graphs(
+        ledger, [it[-1].triple for it in entries.values()] + [it[-1].triple for it in earlier.values()]
+    )
     done, changed = [], {}
     for id, decision in wanted.items():
         if id in earlier:
@@ -124,16 +135,17 @@ def review(ledger: Ledger, given: Mapping[str, Iterable[Any]], into_graph: Any =
         new = old._replace(accepted=decision == ACCEPTED, time=time, fact=None)
         if new.accepted:
             stays = old.fact is not None and graph is None
-            new = new._replace(fact=old.fact if stays else _fact(ledger, new.triple, new.run, graph))
+            fact = _fact(ledger, new.triple, new.run, graph, usual.get(new.triple.subject, DefaultGraph()))
+            new = new._replace(fact=old.fact if stays else fact)
         if decision != REOPENED:
             changed[id] = new
         done.append(_decision(id, new, decision))
 
     # A fact that the user has stated is theirs, and must not go if the decision is taken back.
     subjects: set[Any] = {new.triple.subject for new in changed.values() if new.fact}
-    theirs = set(ledger.target.about(subjects)).difference(ledger.remove)
+    theirs = set(by_value(ledger.target.about(subjects))).difference(ledger.remove)
     for id, new in changed.items():
-        fact = None if new.fact in theirs else new.fact
-        ledger.add += [*_record(ledger, id, new._replace(fact=fact)), *filter(None, [fact])]
+        added = None if new.fact in theirs else new.fact
+        ledger.add += [*_record(ledger, id, new._replace(fact=added)), *filter(None, [added])]
     ledger.commit()
     return done

@@ -1,13 +1,15 @@
 """Taking a run back, and deleting what is superseded."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kbsparql.errors import WriteError
-from kbsparql.publish import listing
+from kbsparql.publish import listing, naming
 from kbsparql.publish.entries import Entry, id_in, review_node
 from kbsparql.publish.ledger import Ledger
 from kbsparql.publish.stored_run import StoredRun
 from kbsparql.store import vocabulary as kb
+from kbsparql.store.endpoint.store import Endpoint
+from kbsparql.store.protocol import Target
 
 
 class Undone(NamedTuple):
@@ -35,6 +37,15 @@ def _check_is_latest(ledger: Ledger, run: StoredRun, own: list[Entry], displaced
         else:
             continue
         raise WriteError(f"Cannot undo the run {run.id}: the later run {later.id} {reason}. Undo that first.")
+
+
+def clear_interrupted(target: Target, given: Any) -> Undone | None:
+    """Take back a server's interrupted changes. Returns the run that `given` names, if it is one."""
+    for run, difference in target.recover().items() if isinstance(target, Endpoint) else ():
+        if naming.names_newest(given, id_in(run)):
+            restored, removed = (sum(quad.predicate == kb.GENERATED_BY for quad in it) for it in difference)
+            return Undone(id_in(run), removed, restored, 0)
+    return None
 
 
 def undo(ledger: Ledger, run: StoredRun) -> Undone:

@@ -12,6 +12,8 @@ import pyoxigraph
 
 from kbsparql.errors import SourceError, UsageError, WriteError
 from kbsparql.store import json_ld, rdf_file, rdf_xml, table_file, text
+from kbsparql.store.endpoint.address import address_of, is_endpoint
+from kbsparql.store.endpoint.store import Endpoint
 from kbsparql.store.file_target import FileTarget
 from kbsparql.store.oxigraph import OxigraphFolder, OxigraphStore
 from kbsparql.store.protocol import Store, Target
@@ -47,7 +49,8 @@ def _live(given: Any) -> Any:
     """The adapter for a store object."""
     if not is_store_object(given):
         raise UsageError(
-            f"Expected a path, a pyoxigraph.Store or an rdflib graph, not a {type(given).__name__}."
+            f"Expected a path, a URL, a SPARQLWrapper, a pyoxigraph.Store or an rdflib graph, "
+            f"not a {type(given).__name__}."
         )
     if isinstance(given, pyoxigraph.Store):
         return OxigraphStore(given)
@@ -58,13 +61,17 @@ def _live(given: Any) -> Any:
 
 def _path(given: Any) -> Path:
     # The rest of the URL is not repeated, since it may hold a password.
-    if scheme := re.match(r"[a-z][a-z0-9+]+://", str(given)):
-        raise SourceError(f"kbsparql cannot use {scheme[0]} addresses. Export the graph to an RDF file.")
+    if scheme := re.match(r"(?i)[a-z][a-z0-9+]+:/", str(given)):
+        raise SourceError(
+            f"kbsparql cannot use this {scheme[0]}/ address. Give an endpoint as the text of its http(s) URL."
+        )
     return Path(given).expanduser()
 
 
 def open_store(given: object, number: int = 0, options: ReadOptions = DEFAULTS) -> Store:
     """`number` keeps its blank nodes apart from those of other files."""
+    if is_endpoint(given):
+        return Endpoint(address_of(given), options.graphs)
     if is_frame(given):
         return TableFrame(given, number, options)
     if not is_path(given):
@@ -90,6 +97,10 @@ def open_target(
     given: object, sources: Sequence[Store], dry_run: bool = False
 ) -> AbstractContextManager[Target]:
     """For a new run. Raises WriteError before any work for a target that cannot be written."""
+    if is_endpoint(given):
+        address = address_of(given)
+        known = (store for store in sources if isinstance(store, Endpoint) and store.address == address)
+        return (next(known, None) or Endpoint(address)).opened(to_write=not dry_run)
     if not is_path(given):
         return nullcontext(_live(given))
     path = _path(given)
@@ -109,9 +120,20 @@ def open_target(
     )
 
 
-def open_kept(given: object, to_write: bool) -> AbstractContextManager[Target]:
+def with_update_url(given: object, update_url: str | None) -> object:
+    """An endpoint becomes its address, which is safe to print."""
+    if is_endpoint(given):
+        return address_of(given, update_url)
+    if update_url is not None:
+        raise UsageError("--update-url goes with an endpoint that is written to, and none is named.")
+    return given
+
+
+def open_kept(given: object, to_write: bool, update_url: str | None = None) -> AbstractContextManager[Target]:
     """For the runs that an existing store or file keeps."""
-    store: Any = open_store(given)
+    store: Any = open_store(with_update_url(given, update_url))
+    if isinstance(store, Endpoint):
+        return store.opened(to_write)
     if isinstance(store, Table):
         raise UsageError(
             f"{store.name} is a table, which holds no runs. Name the store or file that they went to."

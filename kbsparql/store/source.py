@@ -11,7 +11,9 @@ from pyoxigraph import DefaultGraph, Literal, NamedNode, Quad
 from kbsparql import terms
 from kbsparql.errors import SourceError, UsageError
 from kbsparql.store import lenient, records, text, vocabulary
-from kbsparql.store.opening import is_path, open_store, open_target
+from kbsparql.store.endpoint.address import address_of, is_endpoint
+from kbsparql.store.endpoint.store import Endpoint
+from kbsparql.store.opening import is_path, open_store, open_target, with_update_url
 from kbsparql.store.oxigraph import OxigraphFolder
 from kbsparql.store.protocol import Store, Target
 from kbsparql.store.rdf_file import RdfFile
@@ -60,6 +62,7 @@ class Review(NamedTuple):
 class Source:
     """`graphs` narrows the facts to some named graphs; "default" names the default graph.
 
+    update_url: that of the first endpoint, or without one, of the target.
     The other arguments are those of `ReadOptions`.
     """
 
@@ -72,6 +75,7 @@ class Source:
         *,
         header: bool | None = None,
         fetch: bool = False,
+        update_url: str | None = None,
     ) -> None:
         self._given = list(given) if isinstance(given, list | tuple) else [given]
         if not self._given:
@@ -79,9 +83,15 @@ class Source:
         if base is not None:
             base = _iri(base, "base").value
             _iri(terms.iri_of_id("a b", base), "base followed by an id")
-        options = ReadOptions(base, id_base, header, fetch)
-        self.stores = [open_store(item, number, options) for number, item in enumerate(self._given)]
+        self._update_url = update_url
+        for place, item in enumerate(self._given):
+            if is_endpoint(item):
+                self._given[place], self._update_url = address_of(item, self._update_url), None
         self._graphs = set(map(graph_named, graphs))
+        options = ReadOptions(base, id_base, header, fetch, frozenset(self._graphs))
+        self.stores = [open_store(item, number, options) for number, item in enumerate(self._given)]
+        if len(self.stores) == 1 and isinstance(self.stores[0], Endpoint):
+            self._graphs = set(self.stores[0].graphs)
         self.reviews: list[Review] = []  # complete once the facts have been read
 
     @property
@@ -95,7 +105,7 @@ class Source:
 
     @property
     def locations(self) -> tuple[str, ...]:
-        """For provenance, so never with credentials: a `file:` IRI, or the kind of store object."""
+        """For provenance, so without secrets: a `file:` IRI, a bare URL, or the kind of store object."""
         return tuple(map(_location, self.stores))
 
     def only(self) -> object:
@@ -105,15 +115,20 @@ class Source:
         return self._given[0]
 
     def destination(self, into: object) -> object:
-        """Where predictions go: `into`, else the source itself if that is a single store, else None."""
-        is_lone_store = len(self.stores) == 1 and not isinstance(self.stores[0], RdfFile | Table)
-        return self._given[0] if into is None and is_lone_store else into
+        """Where predictions go: `into`, else the source itself if that is a single local store, else None."""
+        is_lone_store = len(self.stores) == 1 and not isinstance(self.stores[0], RdfFile | Table | Endpoint)
+        into = with_update_url(self._given[0] if into is None and is_lone_store else into, self._update_url)
+        # The URL of a source stands for that source, with its credentials and its update URL.
+        same = (it.address for it in self.stores if isinstance(it, Endpoint) and it.address.is_named_by(into))
+        return next(same, into)
 
     def is_just(self, given: object) -> bool:
         """Whether this one store is the whole source."""
         store = self.stores[0]
         if isinstance(store, OxigraphFolder) and is_path(given):
             return self.locations == (Path(str(given)).expanduser().resolve().as_uri(),)
+        if isinstance(store, Endpoint) and is_endpoint(given):
+            return self.locations == (str(address_of(given)),)
         return len(self._given) == 1 and given is self._given[0]
 
     def target(self, given: object, dry_run: bool) -> AbstractContextManager[Target | None]:
@@ -132,11 +147,11 @@ class Source:
     def version(self) -> Hashable:
         return tuple(store.version() for store in self.stores)
 
-    def quads(self) -> Iterator[tuple[Quad, bool]]:
-        """Every quad, and whether its graph is one that is read."""
+    def quads(self, with_runs: bool = True) -> Iterator[tuple[Quad, bool]]:
+        """Every quad, and whether its graph is one that is read. An endpoint may leave out the runs."""
         is_read: dict[object, bool] = {}
         for store in self.stores:
-            for quad in store.quads():
+            for quad in store.quads(with_runs) if isinstance(store, Endpoint) else store.quads():
                 graph = quad.graph_name
                 if (read := is_read.get(graph)) is None:
                     read = is_read[graph] = not terms.is_ours(graph) and (
@@ -149,7 +164,7 @@ class Source:
     def facts(self) -> Iterator[Quad]:
         """What the user states. A triple comes once for each graph that holds it."""
         merged, reviews = self._merged_assertions(), []
-        for quad, read in self.quads():
+        for quad, read in self.quads(with_runs=False):
             # Our subjects are checked as well as our graphs, since a dump to Turtle loses the graphs.
             if not terms.is_ours(subject := quad.subject):
                 if read and not (merged and quad in merged):

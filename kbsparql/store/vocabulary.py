@@ -81,6 +81,13 @@ SEARCHED = _property(KB + "searched")
 FOR_PREDICATE = _property(KB + "forPredicate")
 MISSING_SHARE = _property(KB + "missingShare")
 
+# A change that a server without transactions has not finished.
+JOURNAL_GRAPH = NamedNode(terms.RUN + "unfinished")
+JOURNAL_PART = NamedNode(KB + "journalPart")
+JOURNAL_PARTS = NamedNode(KB + "journalParts")
+JOURNAL_REVOKED = NamedNode(KB + "journalRevoked")
+JOURNAL_STEP = NamedNode(KB + "journalStep")
+
 
 def is_our_output(quad: Quad) -> bool:
     """Whether kbsparql wrote this, and not a user who says something about our statements."""

@@ -1,0 +1,1 @@
+"""SPARQL endpoints: a client that gives complete results, and the store and target built on it."""

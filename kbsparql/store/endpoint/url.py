@@ -1,0 +1,73 @@
+"""URLs, which may hold secrets in their user part and query string."""
+
+import ipaddress
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+from urllib.parse import quote, unquote, urlsplit
+
+from kbsparql.errors import UsageError
+
+_PORTS = {"http": 80, "https": 443}
+_KEPT = "%/:=&?~+!$,;'()*[]@"
+
+
+class Origin(NamedTuple):
+    scheme: str
+    host: str
+    port: int
+
+    def __str__(self) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"{self.scheme}://{host}" + ("" if self.port == _PORTS[self.scheme] else f":{self.port}")
+
+    @property
+    def is_loopback(self) -> bool:
+        try:
+            return ipaddress.ip_address(self.host).is_loopback
+        except ValueError:
+            return self.host == "localhost"
+
+    def includes(self, other: "Origin") -> bool:
+        """Whether what is meant for this may go to the other: itself, or the same site with TLS."""
+        return other == self or (self, other) == (("http", self.host, 80), ("https", self.host, 443))
+
+
+@dataclass(frozen=True)
+class Url:
+    """As text it leaves out what may be secret."""
+
+    origin: Origin
+    path: str
+    query: str = field(repr=False)
+    user: str = field(repr=False)
+    password: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return f"{self.origin}{self.path}"
+
+    @property
+    def requested(self) -> str:
+        return f"{self}?{self.query}" if self.query else str(self)
+
+
+def is_url(given: object) -> bool:
+    return isinstance(given, str) and re.match(r"\s*https?://", given, re.IGNORECASE) is not None
+
+
+def parse_url(text: str, role: str = "endpoint's URL") -> Url:
+    try:
+        parts = urlsplit(text.strip())
+        host = (parts.hostname or "").encode("idna").decode()
+        origin = Origin(parts.scheme, host, parts.port or _PORTS[parts.scheme])
+        # With a slash in the password, its start would pass for the host and port.
+        is_valid = parts.scheme in _PORTS and "@" not in parts.path + parts.query + parts.fragment
+    except (ValueError, KeyError):
+        is_valid = False
+    if not is_valid or not re.fullmatch(r"[\w.:%-]+", host):
+        raise UsageError(
+            f"The {role} must look like https://host:port/path. "
+            "Percent-encode any @, / or # in its password, and any @ after its host."
+        )
+    path, query = quote(parts.path, _KEPT), quote(parts.query, _KEPT)
+    return Url(origin, path, query, unquote(parts.username or ""), unquote(parts.password or ""))
