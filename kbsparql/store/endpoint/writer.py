@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -10,7 +10,6 @@ from pyoxigraph import BlankNode, DefaultGraph, NamedNode, Quad, Triple
 
 from kbsparql import terms
 from kbsparql.errors import KbsparqlError, WriteError
-from kbsparql.parallel import progress
 from kbsparql.store import vocabulary as kb
 from kbsparql.store.endpoint import journal, syntax, updates
 from kbsparql.store.endpoint.client import Client, UnansweredError
@@ -28,6 +27,12 @@ _TRANSACTION_SIZE = 30_000_000  # characters. Encoded they may triple, and Oxigr
 
 class _OvertakenError(WriteError):
     """Another writer is taking this change back."""
+
+
+def _shown(label: str, operations: list[str]) -> Iterable[str]:
+    from kbsparql.parallel import progress  # it loads NumPy, which listing runs does not need
+
+    return progress(label, items=operations)
 
 
 def _has_blank_node(term: object) -> bool:
@@ -156,7 +161,7 @@ class Writer:
             self._erase(entry)
 
     def _apply(self, entry: Journal, operations: list[str], difference: Difference) -> None:
-        for operation in progress("Writing", items=operations):
+        for operation in _shown("Writing", operations):
             self._client.update(f"{operation};\n{entry.step()}")
             self._check_not_overtaken(entry)
         self._verify(difference, entry)
@@ -170,7 +175,7 @@ class Writer:
         if entry.difference:
             self._client.update(entry.revoking())
             inverse = entry.difference.inverse
-            for operation in progress("Taking back", items=self._operations(inverse)):
+            for operation in _shown("Taking back", self._operations(inverse)):
                 self._client.update(f"{operation};\n{entry.step()}")
             self._verify(inverse, entry)
             self._drop_emptied(inverse)
