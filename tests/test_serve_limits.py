@@ -42,6 +42,18 @@ def test_memory_limits_and_crashes_end_only_their_query(films):
         assert ask(server.url, rows).refuses(507, "a quarter of the memory limit")
 
 
+def test_unread_results_are_bounded(films):
+    rows = "SELECT * { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i } LIMIT 40000"
+    with serving(FILMS, films, memory_limit=100) as server:
+        with ExitStack() as stack:
+            unread = [stack.enter_context(asking(server.url, rows)).getresponse() for _ in range(5)]
+            assert [response.status for response in unread] == [200, 200, 200, 200, 503]
+            assert works(server.url) and unread[0].read().count(b'"i":') == 40000
+            for response in unread:
+                response.close()
+        assert eventually(lambda: ask(server.url, rows).status == 200)
+
+
 def test_quick_queries_pass_runaways_and_a_client_that_leaves_ends_its_own(films):
     with serving(FILMS, films, jobs=1, queue=0) as server:
         with asking(server.url, RUNAWAY):

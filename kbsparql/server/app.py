@@ -18,10 +18,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from kbsparql.server import formats, gate
 from kbsparql.server.answering import Document
 from kbsparql.server.description import describe
+from kbsparql.server.outbox import Outbox
 from kbsparql.server.page import front_page
 from kbsparql.server.protocol import Query, Update, read_operation
 from kbsparql.server.refusal import refusal_for, try_later
 from kbsparql.server.service import Service
+from kbsparql.server.settings import MEGABYTE
 from kbsparql.sparql.query import Answer, log_unbound
 
 Result = TypeVar("Result")
@@ -41,8 +43,12 @@ def _guarded(app: ASGIApp, service: Service) -> ASGIApp:
     """Every route is behind the gate, and its errors become plain text."""
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        has_begun = False
+
         async def send_with_headers(message: Message) -> None:
+            nonlocal has_begun
             if message["type"] == "http.response.start":
+                has_begun = True
                 headers = MutableHeaders(scope=message)
                 for name, value in _ALWAYS.items():
                     headers.setdefault(name, value)
@@ -57,6 +63,8 @@ def _guarded(app: ASGIApp, service: Service) -> ASGIApp:
         except ClientDisconnect:
             await Response(status_code=HTTPStatus.BAD_REQUEST)(scope, receive, send)  # to nobody
         except (Exception, asyncio.CancelledError) as error:
+            if has_begun:
+                return  # uvicorn drops the connection, short of the promised length
             refusal = (
                 refusal_for(error) if isinstance(error, Exception) else try_later("The server is stopping.")
             )
@@ -91,15 +99,16 @@ def _report_unbound(unbound: dict[str, int]) -> dict[str, str]:
 
 def application(service: Service, token: str | None) -> Starlette:
     """token: what an update must show. None refuses all."""
+    outbox = Outbox(service.settings.memory_limit * MEGABYTE)
 
     async def endpoint(
         request: Request, ask: Callable[[Query], Coroutine[Any, Any, Answer[Document]]], token: str | None
-    ) -> Response:
+    ) -> ASGIApp:
         operation = await read_operation(request, service.settings)
         if isinstance(operation, Query):
             answer = await while_connected(request, ask(operation))
             headers = {"Vary": "Accept", **_report_unbound(answer.unbound)}
-            return Response(answer.result.body, headers=headers, media_type=answer.result.media_type)
+            return outbox.response(answer.result, headers)
         if isinstance(operation, Update):
             gate.check_token(request, token)
             unbound = await while_connected(request, service.update(operation))
@@ -108,10 +117,10 @@ def application(service: Service, token: str | None) -> Starlette:
         body = describe(str(request.url.replace(query="")), token is not None, format)
         return Response(body, headers={"Vary": "Accept"}, media_type=media_type)
 
-    async def sparql(request: Request) -> Response:
+    async def sparql(request: Request) -> ASGIApp:
         return await endpoint(request, service.query, token)
 
-    async def predictions(request: Request) -> Response:
+    async def predictions(request: Request) -> ASGIApp:
         return await endpoint(request, service.query_predictions, None)
 
     async def home(request: Request) -> Response:

@@ -1,6 +1,7 @@
 """What a server does, apart from HTTP."""
 
 import asyncio
+import gc
 import logging
 import time
 from collections.abc import Callable
@@ -35,8 +36,7 @@ class Service:
         self._pool, self._thread = Pool(settings), ThreadPoolExecutor(1, "kbsparql-keeper")
         self._updates = Lane(1, settings, "updates")
         self._most_bytes = settings.memory_limit * MEGABYTE // 4
-        self._edition = keeper.edition
-        self._template = RootTemplate(self._edition)
+        self._template, self._forked = RootTemplate(keeper.edition), keeper.edition.number
         self._templates = [self._template]
 
     @property
@@ -77,9 +77,10 @@ class Service:
                 return work(self._keeper)
             finally:
                 # This thread forks, since it alone could be holding a lock of numba's or of a store's.
-                if self._keeper.edition is not self._edition or not self._templates[-1].is_alive:
+                if self._keeper.edition.number != self._forked or not self._templates[-1].is_alive:
+                    gc.collect()  # earlier models are large, and their caches make cycles
                     self._templates.append(template := RootTemplate(self._keeper.edition))
-                    self._edition = self._keeper.edition
+                    self._forked = self._keeper.edition.number
                     loop.call_soon_threadsafe(self._switch_to, template)
 
         return await loop.run_in_executor(self._thread, work_and_publish)
@@ -110,6 +111,6 @@ class Service:
 
 def _look(keeper: Keeper) -> float:
     """Returns how long it took to find nothing new: some sources are slow to tell their version."""
-    started, before = time.monotonic(), keeper.edition
+    started, before = time.monotonic(), keeper.edition.number
     keeper.follow()
-    return time.monotonic() - started if keeper.edition is before and not keeper.stale else 0
+    return time.monotonic() - started if keeper.edition.number == before and not keeper.stale else 0
