@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 import pyoxigraph as ox
 import pytest
 import rdflib
+import servers
 from graphs import EX, FILMS, ex, loaded
 from rdflib.plugins.stores.sparqlstore import SPARQLUpdateStore
 from served import FORDS_FILM, RUNAWAY, ask, eventually, fetch, is_gone, runaways, serving, update, updating
@@ -131,6 +132,15 @@ def test_it_follows_what_others_write(kind, folder, films):
         assert ask(server.url, FORDS_FILM).result == STAR_WARS
         (ox.Store(str(folder)) if kind == "folder" else source).update(f"INSERT DATA {{ {FACT} }}")
         assert eventually(lambda: ask(server.url, FORDS_FILM).result != STAR_WARS)
+
+
+def test_an_endpoint_is_a_source_like_any_other(folder, films):
+    with servers.oxigraph(folder.parent) as url, serving(url, films, allow_updates=True) as server:
+        assert update(server, INSERT_FORDS_FILM).status == 204
+        assert ask(server.url, FORDS_FILM).result != STAR_WARS
+        assert ask(url, f"ASK {{ {FACT} }}", {"Accept": "application/json"}).result is True
+        assert ask(url, f"DELETE DATA {{ {FACT} }}", kind="update").status == 204
+        assert eventually(lambda: ask(server.url, FORDS_FILM).result == STAR_WARS)
 
 
 def test_it_follows_a_file_and_keeps_the_old_triples_while_that_is_broken(films, tmp_path, caplog):
