@@ -157,6 +157,7 @@ def measure(
 
         def cases(seed: int) -> Iterator[Case]:
             choices = random.Random(seed)
+            yield from troublesome[seed::clients] if trouble else ()  # each kind, however short the run
             while True:
                 yield choices.choice(troublesome if choices.random() < trouble else ordinary)
 

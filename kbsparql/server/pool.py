@@ -24,7 +24,7 @@ Result = TypeVar("Result")
 _CHECK_EVERY = 0.02
 _QUICK_CPU_SECONDS = 0.2
 _EAGER_CPU_SECONDS = 1.0
-_LOW_PRIORITY = 10
+_NICER_BY = 10
 
 
 class Lane:
@@ -129,4 +129,4 @@ def _lower_priority(worker: Worker) -> None:
         # On Linux each thread has a priority of its own.
         threads = [psutil.Process(thread.id) for thread in worker.process.threads()] if psutil.LINUX else []
         for one in threads or [worker.process]:
-            one.nice(max(one.nice(), _LOW_PRIORITY))
+            one.nice(one.nice() + _NICER_BY)
