@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from pyoxigraph import NamedNode, QueryTriples
 
+from kbsparql.errors import QueryError
 from kbsparql.server import formats, outreach
 from kbsparql.server.edition import Edition
 from kbsparql.server.protocol import Query, Update
@@ -49,15 +50,18 @@ class Answering:
 
     def __call__(self, edition: Edition) -> Answer[Document]:
         text, prefixes = self.query.text, edition.prefixes
-        if sparql_text.is_update(text):
-            raise Refusal(HTTPStatus.BAD_REQUEST, "This is an update. Send it as `update`, not as `query`.")
 
         def run(functions: CustomFunctions) -> Document:
             outreach.check_query(text, prefixes)
             engine = edition.union.engine
             return run_query(engine, text, prefixes, functions, self._written, **_dataset(self.query))
 
-        return with_functions(run, text, prefixes, edition.model)
+        try:
+            return with_functions(run, text, prefixes, edition.model)
+        except QueryError:
+            if sparql_text.is_update(text):
+                raise QueryError("This is an update. Send it as `update`, not as `query`.") from None
+            raise
 
     def _written(self, result: LazyResult) -> Document:
         offered: Any = formats.FOR_GRAPHS if isinstance(result, QueryTriples) else formats.FOR_SOLUTIONS
@@ -80,7 +84,7 @@ class Drafting:
     def __call__(self, edition: Edition) -> Answer[Proposal]:
         text, prefixes = self.update.text, edition.prefixes
         if sparql_text.is_query(text):
-            raise Refusal(HTTPStatus.BAD_REQUEST, "This is a query. Send it as `query`, not as `update`.")
+            raise QueryError("This is a query. Send it as `query`, not as `update`.")
         operations = operations_of(text, prefixes)
         outreach.check_update(operations)
 
