@@ -12,9 +12,9 @@ from benchmarks.dataset import Array
 from kbsparql import Model
 from kbsparql.core.arrays import NOBODY, Lists, ids, offsets_of
 from kbsparql.core.path_features import path_rows
+from kbsparql.core.profile import Block
 from kbsparql.features import vcrf
 from kbsparql.features.latent import Factors
-from kbsparql.graph.profiles import Block
 from kbsparql.model.ballot import COLUMN, Ballot, Queries
 from kbsparql.model.contests import contest_rows
 from kbsparql.model.families import Families

@@ -13,9 +13,9 @@ from pyoxigraph import Quad
 from benchmarks.dataset import Array, Row
 from benchmarks.ranking import WAYS, Candidates, ends
 from kbsparql import Model
+from kbsparql.core import pairs
 from kbsparql.core.arrays import ids
 from kbsparql.features import vcrf
-from kbsparql.graph.profiles import Profiles
 from kbsparql.model.ballot import Queries
 from kbsparql.parallel import Workers
 from kbsparql.store import rdf_file, table_file, text
@@ -86,8 +86,8 @@ def uniform_penalty() -> Iterator[None]:
 @contextmanager
 def no_direct_links() -> Iterator[None]:
     """In this block the vote takes no pair for linked. Paths of one step still count."""
-    closeness = Profiles.closeness
-    with mock.patch.object(Profiles, "closeness", lambda *given: closeness(*given) * [0, 0, 1]):
+    closeness = pairs.closeness
+    with mock.patch.object(pairs, "closeness", lambda *given: closeness(*given) * np.array([0, 0, 1], "f")):
         yield
 
 

@@ -64,6 +64,12 @@ class Lists(NamedTuple):
     def singles(entities: Array) -> "Lists":
         return Lists(np.arange(len(entities) + 1, dtype=np.int64), ids(entities))
 
+    @staticmethod
+    def of_rows(matrix: Any) -> "Lists":
+        """The columns that each row of a CSR matrix has, in order."""
+        matrix = matrix if matrix.has_sorted_indices else matrix.sorted_indices()
+        return Lists(matrix.indptr.astype(np.int64), ids(matrix.indices))
+
     def lengths(self) -> Array:
         return np.diff(self.offsets)
 
@@ -94,7 +100,7 @@ class Adjacency(NamedTuple):
 
 
 class Steps(NamedTuple):
-    """The same edges, sorted by relation first, so that a step of a walk needs no search.
+    """The same edges, sorted by relation, entity and target, so that a step of a walk needs no search.
 
     directory[r, e // 32] is a uint64. Its bit e mod 32 is set if entity e has relation r, and its
     upper half counts the groups before those of its 32 entities.

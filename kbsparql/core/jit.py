@@ -4,12 +4,17 @@ import functools
 import logging
 import os
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, Generic, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import event, types
+from numba.experimental import structref
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Value = TypeVar("Value")
+
+_ANY_ORDER = {"reassoc", "contract", "nsz", "arcp", "nnan"}
 
 
 def _compile(function: Function, **options: Any) -> Function:
@@ -27,7 +32,48 @@ def kernel(function: Function) -> Function:
 
 def vector_kernel(function: Function) -> Function:
     """A kernel whose sums may be reordered for SIMD. The order is still the same on every call."""
-    return _compile(function, fastmath={"reassoc", "contract", "nsz", "arcp", "nnan"})
+    return _compile(function, fastmath=_ANY_ORDER)
+
+
+def part(function: Function, fastmath: object = False) -> Function:
+    """Compiled into the kernels that call it, and plain Python for other callers.
+
+    It cannot make or return an array. In return it counts no references, which would cost more than its work.
+    """
+    return cast(Function, register_jitable(_nrt=False, error_model="numpy", fastmath=fastmath)(function))
+
+
+def vector_part(function: Function) -> Function:
+    return part(function, _ANY_ORDER)
+
+
+@structref.register
+class _PinnedType(types.StructRef):  # type: ignore[misc,name-defined]
+    pass
+
+
+class _Pinned(structref.StructRefProxy):  # type: ignore[misc]
+    pass
+
+
+structref.define_proxy(_Pinned, _PinnedType, ["value"])
+
+
+class Pinned(Generic[Value]):
+    """A value that numba has already unpacked. A kernel takes it at the cost of one number, however
+    many arrays it holds. Only kernels can read `value`."""
+
+    value: Value
+
+
+@kernel
+def pin(value: Value) -> Pinned[Value]:
+    return _Pinned(value)
+
+
+def entry(function: Function, *example: Any) -> Function:
+    """The kernel without its check of the arguments' types, which must be those of the example."""
+    return cast(Any, function).compile(tuple(map(numba.typeof, example)))
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

@@ -1,9 +1,11 @@
 """Weighted sums and normalisers. Each gives a row the same bits whatever the batch."""
 
+from typing import Any
+
 import numpy as np
 
 from kbsparql.core.arrays import Array
-from kbsparql.core.jit import kernel, vector_kernel
+from kbsparql.core.jit import kernel, vector_kernel, vector_part
 
 _LEAST = np.float32(-30.0)
 
@@ -32,34 +34,37 @@ def log_sum(values: Array) -> float:
     return highest + np.log(np.float64(total))
 
 
-@vector_kernel
+@vector_part
+def weigh(row: Array, weights: Array) -> float:
+    """row @ weights, in float64."""
+    total = 0.0
+    for j in range(len(weights)):
+        total += np.float64(row[j]) * weights[j]
+    return total
+
+
+@kernel
 def weigh_rows(rows: Array, weights: Array) -> Array:
-    """rows @ weights, in float64."""
     out = np.empty(len(rows))
     for i in range(len(rows)):
-        total = 0.0
-        for j in range(len(weights)):
-            total += np.float64(rows[i, j]) * weights[j]
-        out[i] = total
+        out[i] = weigh(rows[i], weights)
     return out
 
 
-@vector_kernel
-def hinges(rows: Array, bounds: Array, directions: Array, offsets: Array, weights: Array) -> Array:
-    """max(0, clip(rows, *bounds) @ directions + offsets) @ weights."""
-    out, terms = np.zeros(len(rows), np.float32), np.empty(len(weights), np.float32)
-    for i in range(len(rows)):
-        for k in range(len(terms)):
+@vector_part
+def hinges(row: Array, bounds: Array, directions: Array, offsets: Array, weights: Array, terms: Array) -> Any:
+    """max(0, clip(row, *bounds) @ directions + offsets) @ weights. terms: room for as many as the weights."""
+    total = np.float32(0)
+    if len(weights):
+        for k in range(len(weights)):
             terms[k] = offsets[k]
         for j in range(len(directions)):
-            value, direction = min(max(rows[i, j], bounds[0, j]), bounds[1, j]), directions[j]
-            for k in range(len(terms)):
+            value, direction = min(max(row[j], bounds[0, j]), bounds[1, j]), directions[j]
+            for k in range(len(weights)):
                 terms[k] += value * direction[k]
-        total = np.float32(0)
-        for k in range(len(terms)):
+        for k in range(len(weights)):
             total += max(terms[k], np.float32(0)) * weights[k]
-        out[i] = total
-    return out
+    return total
 
 
 @kernel

@@ -12,7 +12,7 @@ from kbsparql.core.jit import kernel
 
 @kernel
 def sum_paths(
-    reach: Reach, queries: int, rules: Array, weights: Array, entity_count: int
+    reach: Reach, queries: int, rules: Array, weights: Array, entity_count: int, blank: Array
 ) -> tuple[Lists, Array]:
     """The entities that each query's rules reach, and four rows with a column for each: its summed
     path score, the highest score of one rule, the number of rules, and that rule's place from 1 if its
@@ -22,7 +22,7 @@ def sum_paths(
     offsets = np.zeros(queries + 1, np.int64)
     entities = np.empty(capacity, np.int32)
     sums = np.empty((4, capacity), np.float32)
-    totals = np.zeros((entity_count, 4), np.float32)  # an entity's sums share a cache line
+    totals = blank.reshape(-1, 4)  # an entity's sums share a cache line
     size = 0
     for query in range(queries):
         start = size

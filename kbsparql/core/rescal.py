@@ -1,14 +1,16 @@
 """RESCAL (Nickel et al. 2011): the score of (s, r, o) is A[s] @ R[r] @ A[o]."""
 
+from typing import Any
+
 import numpy as np
 
-from kbsparql.core.arrays import Array, Lists
-from kbsparql.core.jit import vector_kernel
+from kbsparql.core.arrays import Array
+from kbsparql.core.jit import vector_kernel, vector_part
 from kbsparql.core.linear import exp_below_zero
 
 
-@vector_kernel
-def _dot(a: Array, b: Array) -> np.float32:
+@vector_part
+def dot(a: Array, b: Array) -> np.float32:
     total = np.float32(0)
     for k in range(len(a)):
         total += a[k] * b[k]
@@ -55,7 +57,7 @@ def gradients(
     queries, back = np.dot(heads, core), np.dot(tails, core.T)
     slopes, true_scores = np.dot(queries, others.T), np.empty(count, np.float32)
     for i in range(count):
-        true_scores[i] = _dot(queries[i], tails[i])
+        true_scores[i] = dot(queries[i], tails[i])
     own = softmax_slopes(slopes, true_scores, answers, rivals, bias)
     at_rows = np.empty_like(rows)
     at_heads, at_tails = at_rows[:count], at_rows[count : 2 * count]
@@ -87,74 +89,39 @@ def adagrad(parameters: Array, squares: Array, rows: Array, gradient: Array, rat
             values[k] -= rate * slope[k] / np.sqrt(history[k])
 
 
-@vector_kernel
-def project(A: Array, core: Array, entities: Array) -> Array:
-    """A[entities] @ core. Unlike BLAS, it gives a row the same bits whatever the batch."""
-    out = np.zeros((len(entities), A.shape[1]), np.float32)
-    for i in range(len(entities)):
-        for j in range(A.shape[1]):
-            factor, row, total = A[entities[i], j], core[j], out[i]
-            for k in range(len(row)):
-                total[k] += factor * row[k]
-    return out
+@vector_part
+def add_product(vector: Array, core: Array, out: Array) -> None:
+    """out += vector @ core."""
+    for j in range(len(vector)):
+        factor, row = vector[j], core[j]
+        for k in range(len(row)):
+            out[k] += factor * row[k]
 
 
 @vector_kernel
-def dot_listed(A: Array, vectors: Array, listed: Lists) -> Array:
-    """vectors[i] @ A[e] for each entity e in list i."""
-    out = np.empty(len(listed.entities), np.float32)
-    for i in range(len(vectors)):
-        for at in range(listed.offsets[i], listed.offsets[i + 1]):
-            out[at] = _dot(vectors[i], A[listed.entities[at]])
-    return out
-
-
-@vector_kernel
-def dot_all(factors: Array, vectors: Array) -> Array:
-    """vectors @ factors.T, with the same bits whatever the batch."""
-    out = np.empty((len(vectors), len(factors)), np.float32)
-    for start in range(0, len(factors), 64):  # a tile stays in the first cache for every vector
+def dot_all(A: Array, entities: Array, vectors: Array) -> Array:
+    """vectors @ A[entities].T. Unlike BLAS, it gives a row the same bits whatever the batch."""
+    out = np.empty((len(vectors), len(entities)), np.float32)
+    for start in range(0, len(entities), 64):  # a tile stays in the first cache for every vector
         for i in range(len(vectors)):
-            for j in range(start, min(start + 64, len(factors))):
-                out[i, j] = _dot(vectors[i], factors[j])
+            for j in range(start, min(start + 64, len(entities))):
+                out[i, j] = dot(vectors[i], A[entities[j]])
     return out
 
 
-@vector_kernel
-def likeness(unit: Array, known: Lists, listed: Lists, most: int) -> Array:
-    """Mean and highest cosine of each entity in list i to up to `most` of known[i]; 0 if none.
+@vector_part
+def likeness(unit: Array, entity: int, others: Array, picks: int, skipped: int, most: int) -> tuple[Any, Any]:
+    """The entity's mean and highest cosine to some of the others, or zeros if there are none.
 
+    Of `picks` others at even spaces, the first `most` that are not `skipped` count.
     unit: the factors, scaled to length 1.
     """
-    out = np.zeros((len(listed.entities), 2), np.float32)
-    for i in range(len(listed.offsets) - 1):
-        count = known.offsets[i + 1] - known.offsets[i]
-        used = min(count, most)
-        for turn in range(used):
-            other = unit[known.entities[known.offsets[i] + turn * count // used]]
-            for at in range(listed.offsets[i], listed.offsets[i + 1]):
-                cosine = _dot(other, unit[listed.entities[at]])
-                out[at, 0] += cosine / used
-                out[at, 1] = cosine if turn == 0 else max(cosine, out[at, 1])
-    return out
-
-
-@vector_kernel
-def likeness_of_sources(unit: Array, pointing: Lists, sources: Array, listed: Lists, most: int) -> Array:
-    """For each entity e in list i, the mean and highest cosine of sources[i] to up to `most` others
-    of pointing[e]; 0 if there are none."""
-    out = np.zeros((len(listed.entities), 2), np.float32)
-    for i in range(len(sources)):
-        own = unit[sources[i]]
-        for at in range(listed.offsets[i], listed.offsets[i + 1]):
-            first = pointing.offsets[listed.entities[at]]
-            used, total, highest = 0, np.float32(0), np.float32(-1)
-            for place in range(first, pointing.offsets[listed.entities[at] + 1]):
-                if pointing.entities[place] != sources[i]:
-                    cosine = _dot(own, unit[pointing.entities[place]])
-                    used, total, highest = used + 1, total + cosine, max(highest, cosine)
-                    if used == most:
-                        break
-            if used:
-                out[at, 0], out[at, 1] = total / used, highest
-    return out
+    used, total, highest, own = 0, np.float32(0), np.float32(-1), unit[entity]
+    for turn in range(picks):
+        other = others[turn if picks == len(others) else turn * len(others) // picks]
+        if other != skipped:
+            cosine = dot(own, unit[other])
+            used, total, highest = used + 1, total + cosine, max(highest, cosine)
+            if used == most:
+                break
+    return (total / np.float32(used), highest) if used else (total, total)

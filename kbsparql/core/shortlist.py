@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbsparql.core.arrays import Array, Lists
-from kbsparql.core.jit import kernel, vector_kernel
+from kbsparql.core.arrays import NOBODY, Array, Lists, ids
+from kbsparql.core.jit import kernel, part, vector_kernel
 from kbsparql.core.linear import log_sum
 
 _BARRED = np.float32(-1e35)
@@ -16,11 +16,20 @@ class Pool(NamedTuple):
     """The entities that are candidates whether or not a path reaches them.
 
     place: per entity, its place in the pool or -1. prior: per entity, a float32 log probability.
+    own_prior: that of the pool's entities. outside: the probability of all the others.
     """
 
     entities: Array
     place: Array
     prior: Array
+    own_prior: Array
+    outside: float
+
+    @staticmethod
+    def of(entities: Array, prior: Array) -> "Pool":
+        place = np.full(len(prior), NOBODY, np.int32)
+        place[entities] = np.arange(len(entities))
+        return Pool(ids(entities), place, prior, prior[entities], 1.0 - np.exp(log_sum(prior[entities])))
 
 
 @vector_kernel
@@ -45,6 +54,21 @@ def _bars(keys: Array, size: int) -> tuple[np.float32, np.float32]:
     return low, high
 
 
+@part
+def _slot(pool: Pool, marks: Array, entity: int) -> int:
+    """The entity's place among the candidates, or -1."""
+    return pool.place[entity] + marks[entity, 0]
+
+
+@part
+def _admit(pool: Pool, marks: Array, members: Array, graph: Array, count: int, entity: int) -> int:
+    """Make the entity a candidate if it is none, and return their number."""
+    if _slot(pool, marks, entity) >= 0:
+        return count
+    marks[entity, 0], members[count], graph[count] = count + 1, entity, pool.prior[entity]
+    return count + 1
+
+
 @kernel
 def shortlist(
     touched: Lists,
@@ -59,6 +83,7 @@ def shortlist(
     suggested: Lists,
     targets: Lists,
     size: int,
+    blank: Array,
 ) -> tuple[Lists, Array, Array, Array]:
     """Per query, the `size` entities that either the graph or the latent softmax likes best.
 
@@ -78,47 +103,42 @@ def shortlist(
     listed = np.zeros(len(entities), np.bool_)
     normalisers = np.zeros((queries, 2))
     # The candidates, with parallel values. The pool stays in front.
-    slot, members = pool.place.copy(), np.empty(len(prior), np.int32)
-    graph, latent = np.empty(len(prior), np.float32), np.full(pooled, _BARRED)
-    touched_at = np.full(len(prior), -1, np.int64)
-    pool_prior = np.empty(pooled, np.float32)
+    most = pooled + len(touched.entities) + len(suggested.entities) + 2
+    members, graph = np.empty(most, np.int32), np.empty(most, np.float32)
+    latent, least_pooled = np.full(pooled, _BARRED), np.float32(0)
     for i in range(pooled):
-        members[i], pool_prior[i] = pool.entities[i], prior[pool.entities[i]]
-    outside, least_pooled = 1.0 - np.exp(log_sum(pool_prior)), pool_prior.min()
+        members[i], least_pooled = pool.entities[i], min(least_pooled, pool.own_prior[i])
+    # Per entity, counted from 1: its place among the candidates, unless it is pooled, and in `touched`.
+    marks = blank.view(np.int32).reshape(-1, 4)
     rows = 0
     for query in range(queries):
         for i in range(pooled):
-            graph[i] = pool_prior[i]
+            graph[i] = pool.own_prior[i]
         for i in range(pool_latent.shape[1]):
             latent[i] = pool_latent[query, i]
-        count, source = pooled, sources[query]
+        count, source, answer = pooled, sources[query], hidden[query]
         first, last = touched.offsets[query], touched.offsets[query + 1]
-        for at in range(first, last + 1):
-            entity = np.uint32(touched.entities[at] if at < last else source)
-            if slot[entity] < 0:
-                slot[entity], members[count], graph[count] = count, entity, prior[entity]
-                count += 1
-            graph[np.uint32(slot[entity])] += path_scores[at] if at < last else self_score
-            if at < last:
-                touched_at[entity] = at
+        for at in range(first, last):
+            entity = touched.entities[at]
+            count = _admit(pool, marks, members, graph, count, entity)
+            graph[_slot(pool, marks, entity)] += path_scores[at]
+            marks[entity, 1] = at + 1
+        count = _admit(pool, marks, members, graph, count, source)
+        graph[_slot(pool, marks, source)] += self_score
         for at in range(suggested.offsets[query], suggested.offsets[query + 1]):
-            entity = np.uint32(suggested.entities[at])
-            if slot[entity] < 0:
-                slot[entity], members[count], graph[count] = count, entity, prior[entity]
-                count += 1
+            count = _admit(pool, marks, members, graph, count, suggested.entities[at])
         # The pool was chosen with the hidden edge in the graph, which can make its answer implausible.
-        if hidden[query] >= 0 and slot[hidden[query]] < 0 and hidden_prior[query] > least_pooled:
-            slot[hidden[query]], members[count], graph[count] = count, hidden[query], prior[hidden[query]]
-            count += 1
-        lump = outside
+        if answer >= 0 and hidden_prior[query] > least_pooled:
+            count = _admit(pool, marks, members, graph, count, answer)
+        lump = pool.outside
         for i in range(pooled, count):
             lump -= np.exp(prior[members[i]])
-        if hidden[query] >= 0 and slot[hidden[query]] >= 0:
-            graph[slot[hidden[query]]] += hidden_prior[query] - prior[hidden[query]]
-        if slot[source] < pooled:  # factors tend to rank the source first, which would squash the others
-            latent[slot[source]] = _BARRED
+        if answer >= 0 and _slot(pool, marks, answer) >= 0:
+            graph[_slot(pool, marks, answer)] += hidden_prior[query] - prior[answer]
+        if pool.place[source] >= 0:  # factors tend to rank the source first, which would squash the others
+            latent[pool.place[source]] = _BARRED
         for at in range(barred.offsets[query], barred.offsets[query + 1]):
-            place = slot[barred.entities[at]]
+            place = _slot(pool, marks, barred.entities[at])
             if place < 0:
                 lump -= np.exp(prior[barred.entities[at]])
             else:
@@ -135,7 +155,7 @@ def shortlist(
         for i in range(pooled):
             keys[i] = max(keys[i], latent[i] - np.float32(latent_total))
         for at in range(suggested.offsets[query], suggested.offsets[query + 1]):
-            keys[slot[suggested.entities[at]]] = 0.5
+            keys[_slot(pool, marks, suggested.entities[at])] = 0.5
         low, high = _bars(keys, size)
         ties = size - _count_above(keys, high)
         for i in range(count):
@@ -147,39 +167,10 @@ def shortlist(
             entities[rows] = targets.entities[at]
             rows += 1
         for row in range(offsets[query], rows):
-            reached[row] = touched_at[entities[row]] if touched_at[entities[row]] >= first else -1
+            reached[row] = marks[entities[row], 1] - 1
         for i in range(pooled, count):
-            slot[members[i]] = -1
+            marks[members[i], 0] = 0
+        for at in range(first, last):
+            marks[touched.entities[at], 1] = 0
         offsets[query + 1] = rows
     return Lists(offsets, entities[:rows]), reached[:rows], listed[:rows], normalisers
-
-
-@kernel
-def standings(rows: Lists, listed: Array, scores: Array) -> Array:
-    """Where each row stands against the other entities of its query's shortlist.
-
-    The columns are the log-odds under the softmax, the rank with ties averaged, and 1 if the
-    row's entity is itself shortlisted. A query's listed rows come before its others.
-    """
-    offsets, entities = rows
-    out = np.zeros((len(scores), 3))
-    mass = np.empty(len(scores))
-    for query in range(len(offsets) - 1):
-        first, last = offsets[query], offsets[query + 1]
-        end, highest, total = first, -1e30, 0.0
-        while end < last and listed[end]:
-            highest = max(highest, scores[end])
-            end += 1
-        for other in range(first, end):
-            mass[other] = np.exp(scores[other] - highest)
-            total += mass[other]
-        for row in range(first, last):
-            own, score, ahead = row if row < end else -1, scores[row], 0
-            for other in range(first, end if row >= end else first):
-                own = other if entities[other] == entities[row] else own
-            for other in range(np.uint64(first), np.uint64(end)):
-                ahead += int(scores[other] > score) + int(scores[other] >= score)
-            rest = total - mass[own] if own >= 0 else total
-            out[row, 0] = min(score - highest - np.log(rest + 1e-9), 20.0)
-            out[row, 1], out[row, 2] = 1 + (ahead - (own >= 0)) / 2, own >= 0
-    return out

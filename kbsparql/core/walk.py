@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from kbsparql.core import lookup
 from kbsparql.core.arrays import Array, Reach, Steps, Trie
-from kbsparql.core.jit import kernel
+from kbsparql.core.jit import kernel, part
 
 
-@kernel
+@part
 def _ones(x: np.uint64) -> np.uint64:
     """The number of bits that are set. LLVM knows this idiom, and makes it one instruction."""
     x -= (x >> np.uint64(1)) & np.uint64(0x5555555555555555)
@@ -15,7 +16,7 @@ def _ones(x: np.uint64) -> np.uint64:
     return (x * np.uint64(0x0101010101010101)) >> np.uint64(56)
 
 
-@kernel
+@part
 def _group_of(word: np.uint64, entity: np.uint64) -> tuple[np.uint64, np.uint64]:
     """From the entity's word of `Steps.directory`: its group, and 1 if it has one."""
     place = entity & np.uint64(31)
@@ -23,17 +24,37 @@ def _group_of(word: np.uint64, entity: np.uint64) -> tuple[np.uint64, np.uint64]
     return (word >> np.uint64(32)) + _ones(before), (word >> place) & np.uint64(1)
 
 
+@part
+def edges_of(graph: Steps, relation: int, entity: int) -> tuple[int, int]:
+    """Where the entity's edges of one relation start and end in graph.targets."""
+    group, exists = _group_of(graph.directory[relation, entity >> 5], np.uint64(entity))
+    if not exists:
+        return 0, 0
+    return int(graph.first_edge[group]), int(graph.first_edge[group + np.uint64(1)])
+
+
+@part
+def has_edge(graph: Steps, relation: int, source: int, answer: int) -> bool:
+    first, last = edges_of(graph, relation, source)
+    return lookup.holds(graph.targets, first, last, answer)
+
+
 @kernel
 def find_edges(graph: Steps, entities: Array, relation: int) -> tuple[Array, Array]:
     """Where each entity's edges of one relation start in graph.targets, and how many there are."""
-    starts = np.zeros(len(entities), np.int64)
-    counts = np.zeros(len(entities), np.int64)
+    starts, counts = np.empty(len(entities), np.int64), np.empty(len(entities), np.int64)
     for i in range(len(entities)):
-        group, exists = _group_of(graph.directory[relation, entities[i] >> 5], np.uint64(entities[i]))
-        if exists:
-            starts[i] = graph.first_edge[group]
-            counts[i] = graph.first_edge[group + np.uint64(1)] - starts[i]
+        starts[i], last = edges_of(graph, relation, entities[i])
+        counts[i] = last - starts[i]
     return starts, counts
+
+
+@kernel
+def has_edges(graph: Steps, relation: int, sources: Array, answers: Array) -> Array:
+    out = np.empty(len(sources), np.bool_)
+    for i in range(len(sources)):
+        out[i] = has_edge(graph, relation, sources[i], answers[i])
+    return out
 
 
 @kernel
@@ -45,6 +66,7 @@ def walk(
     hidden: Array,
     breadth: float,
     out: Reach,
+    mass: Array,
 ) -> int:
     """Push probability 1 from each source down the trie, split evenly over matching edges.
 
@@ -52,12 +74,13 @@ def walk(
     hidden[i]), which must exist unless hidden[i] is negative. A step that would leave each edge
     less than 1 / breadth is skipped, so a node holds at most `breadth` entities. A relation
     that the graph lacks leads nowhere. Fills `out` while whole walks fit, and returns how many did.
+    mass: blank.
     """
     directory, first_edge, targets = graph
     ends, entities, probability = out
     nodes, one = len(trie.parent), np.uint64(1)
-    mass = np.zeros(32 * directory.shape[1], np.float32)
-    groups, holders = np.empty(len(mass) + 1, np.uint32), np.empty(len(mass) + 1, np.uint32)
+    widest = 32 * directory.shape[1] + 1
+    groups, holders = np.empty(widest, np.uint32), np.empty(widest, np.uint32)
     size = 0
     ends[0] = 0
     for query in range(len(sources)):
@@ -97,6 +120,9 @@ def walk(
                     if fan_out <= 0 or fan_out > breadth * held:
                         continue
                     if size + last - first > len(entities):
+                        for at in range(start, size):
+                            mass[entities[at]] = 0.0
+                        mass[unseen] = mass[source] = 0.0
                         return query
                     share = held / np.float32(fan_out)
                     for edge in range(np.uint64(first), np.uint64(last)):

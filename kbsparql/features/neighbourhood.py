@@ -7,9 +7,10 @@ from scipy import sparse
 
 from kbsparql.core import linear
 from kbsparql.core.arrays import Array, ids
+from kbsparql.core.profile import Block, Expectation, log_expected
 from kbsparql.features import vcrf
 from kbsparql.graph.evidence import Evidence
-from kbsparql.graph.profiles import Block, Profiles
+from kbsparql.graph.profiles import Profiles
 
 _RIVALS = 24
 _PENALTY = vcrf.Penalty(voted=0.015, uniform=0.015)
@@ -97,15 +98,15 @@ class Prior:
     def __init__(self, graph: Evidence, relation: int, weights: Array, use_relations: bool) -> None:
         self._profiles, self._relation = graph.profiles, relation
         types = is_type_column(self._profiles)
-        self._readout = np.zeros((len(weights), self.PARTS), np.float32)
-        self._readout[types, 0], self._readout[~types, 1] = weights[types], weights[~types]
-        self._readout[_frequency_columns(self._profiles, relation), [2, 3, 4]] = use_relations
-        self.parts = np.column_stack([self._profiles.weighed(part) for part in self._readout.T.copy()])
-        self._log_total = linear.log_sum(self.parts[:, 0] + self.parts[:, 1])
-        self._log_edges = np.log(max(1, len(graph.edges(relation)[0])))
+        self.readout = np.zeros((len(weights), self.PARTS), np.float32)
+        self.readout[types, 0], self.readout[~types, 1] = weights[types], weights[~types]
+        self.readout[_frequency_columns(self._profiles, relation), [2, 3, 4]] = use_relations
+        self.parts = np.column_stack([self._profiles.weighed(part) for part in self.readout.T.copy()])
+        log_total = linear.log_sum(self.parts[:, 0] + self.parts[:, 1])
+        self.expectation = Expectation(log_total, np.log(max(1, len(graph.edges(relation)[0]))))
 
     def parts_of(self, rows: sparse.csr_array) -> Array:
-        return rows @ self._readout
+        return rows @ self.readout
 
     def parts_without_edges(self, sources: Array, answers: Array) -> Array:
         if not len(sources):
@@ -113,7 +114,4 @@ class Prior:
         return self.parts_of(self._profiles.without_edges(self._relation, ids(sources), ids(answers)))
 
     def log_expected(self, parts: Array) -> Array:
-        """How many edges would end at each entity if the relation's edges were drawn afresh."""
-        return (
-            np.minimum(parts[:, 0] + parts[:, 1].astype(np.float64) - self._log_total, 0.0) + self._log_edges
-        )
+        return log_expected(self.expectation, parts[:, 0], parts[:, 1])

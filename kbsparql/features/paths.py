@@ -10,6 +10,7 @@ from scipy import sparse, special
 
 from kbsparql.core import linear, path_features
 from kbsparql.core.arrays import Array, Lists, Reach, ids, offsets_of
+from kbsparql.core.scratch import blank
 from kbsparql.features import vcrf
 from kbsparql.features.neighbourhood import Prior
 from kbsparql.features.settings import Effort
@@ -58,7 +59,9 @@ class PathModel:
             yield (
                 block,
                 reach,
-                *path_features.sum_paths(reach, queries, rules, self._node_weights, graph.entity_count),
+                *path_features.sum_paths(
+                    reach, queries, rules, self._node_weights, graph.entity_count, blank(graph.entity_count)
+                ),
             )
 
 

@@ -5,7 +5,8 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from kbsparql.core.arrays import NOBODY, Array
+from kbsparql.core import objection
+from kbsparql.core.arrays import NOBODY, Array, Lists, ids, offsets_of
 from kbsparql.graph import axioms
 from kbsparql.graph.axioms import Axioms
 from kbsparql.graph.eligible import Eligible
@@ -13,14 +14,16 @@ from kbsparql.graph.hierarchy import incidence
 from kbsparql.graph.links import LinkGraph
 from kbsparql.graph.term_index import TermIndex
 
-REASONS = (
-    None,
-    "it was rejected, or is stated to be false",
-    "it would be a second value of a functional or inverse functional property",
-    "the property is irreflexive or asymmetric",
-    "it would put an entity in two disjoint classes",
-    "its subject or object cannot stand there, such as a list's cell, a literal or one of OWL's own terms",
-)
+REASONS = {
+    objection.NONE: None,
+    objection.DENIED: "it was rejected, or is stated to be false",
+    objection.SECOND_VALUE: "it would be a second value of a functional or inverse functional property",
+    objection.WRONG_WAY: "the property is irreflexive or asymmetric",
+    objection.DISJOINT: "it would put an entity in two disjoint classes",
+    objection.MISPLACED: (
+        "its subject or object cannot stand there, such as a list's cell, a literal or one of OWL's own terms"
+    ),
+}
 
 
 def _placed(numbers: Array, width: int) -> sparse.csr_array:
@@ -37,7 +40,7 @@ class Constraints:
     ) -> None:
         self._graph, self._declared, self._entities = graph, declared, entities
         self.eligible = Eligible(graph, entities, predicates)
-        self._denied = graph.with_links(denied) if len(denied) else None
+        self._denied = graph.with_links(denied)
         own = 2 * declared.terms.find_all(list(predicates.keys))
         relations = np.column_stack([own, own + 1]).ravel()
         # From the graph's relations to those of the axioms. Constraints pass down to sub-properties.
@@ -58,29 +61,36 @@ class Constraints:
     def is_functional(self, relation: int) -> bool:
         return bool(self._rivals[relation])
 
-    def objections(self, predicate: int, subjects: Array, objects: Array) -> Array:
-        """For each triple, were it not stated, a place in REASONS. 0 means that nothing rules it out."""
-        relation, found = 2 * predicate, np.zeros(len(subjects), np.int8)
+    def bars(self, predicate: int) -> objection.Bars:
+        relation, graph, nothing = 2 * predicate, self._graph, Lists.empty(0)
+        subjects, objects = self._denied.edges(relation)
+        forth, back = self._rivals[relation], self._rivals[relation + 1]
+        members, excluded, by_object = nothing, nothing, nothing
         if self._declared.disjoint.nnz:
-            found[self._mixes_classes(predicate, subjects, objects)] = 4
-        if self._bars_loops[predicate]:
-            found[subjects == objects] = 3
-        for other in self._opposed[relation]:
-            found[self._graph.states(other, objects, subjects)] = 3
-        for way, (sources, answers) in enumerate([(subjects, objects), (objects, subjects)]):
-            for rival in self._rivals[relation + way]:
-                found[
-                    self._graph.answer_counts(rival, sources) > self._graph.states(rival, sources, answers)
-                ] = 2
-        found[~self.eligible.allows(predicate, subjects, objects)] = 5
-        if self._denied:
-            found[self._denied.states(relation, subjects, objects)] = 1
-        return found
+            by_relation, by_type, members = self._classes
+            excluded = Lists.of_rows(by_relation[[relation + 1, relation]])
+            by_object = by_type if predicate == graph.type_predicate else nothing
+        return objection.Bars(
+            graph.steps,
+            subjects.astype(np.int64) << 32 | objects,
+            self.eligible.subjects,
+            self.eligible.objects(predicate),
+            Lists(offsets_of(np.array([len(forth), len(back)])), ids(forth + back)),
+            ids(self._opposed[relation]),
+            bool(self._bars_loops[predicate]),
+            members,
+            excluded,
+            by_object,
+        )
+
+    def objections(self, predicate: int, subjects: Array, objects: Array) -> Array:
+        """For each triple, were it not stated, a key of REASONS."""
+        return objection.objections(self.bars(predicate), ids(subjects), ids(objects))
 
     @cached_property
-    def _classes(self) -> tuple[sparse.csr_array, sparse.csr_array, sparse.csr_array]:
-        """The classes, among those with a disjoint one, that follow from being a relation's answer and
-        from having an entity as a type; and those that each entity is in."""
+    def _classes(self) -> tuple[sparse.csr_array, Lists, Lists]:
+        """The classes that are ruled out by being a relation's answer and by having an entity as a type;
+        and, of those with a disjoint one, the classes that each entity is in."""
         graph, declared = self._graph, self._declared
         numbers = declared.terms.find_all(list(self._entities.keys))
         ranges = self._implied @ declared.ranges
@@ -91,15 +101,5 @@ class Constraints:
         typed = incidence(*graph.edges(2 * graph.type_predicate), (entities, entities))
         _, relations, answers = graph.directed()
         answered = incidence(answers, relations, (entities, graph.relation_count))
-        return by_relation, by_type, typed @ by_type + answered @ by_relation
-
-    def _mixes_classes(self, predicate: int, subjects: Array, objects: Array) -> Array:
-        by_relation, by_type, members = self._classes
-        of_subjects, of_objects = (by_relation[np.full(len(subjects), 2 * predicate + way)] for way in (1, 0))
-        if predicate == self._graph.type_predicate:
-            of_subjects = of_subjects + by_type[objects]
-        subject_clashes, object_clashes = (
-            (gained @ self._declared.disjoint).multiply(members[ends]).sum(axis=1) > 0
-            for gained, ends in ((of_subjects, subjects), (of_objects, objects))
-        )
-        return subject_clashes | object_clashes
+        members = Lists.of_rows(typed @ by_type + answered @ by_relation)
+        return by_relation @ declared.disjoint, Lists.of_rows(by_type @ declared.disjoint), members

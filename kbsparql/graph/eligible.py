@@ -41,23 +41,24 @@ class Eligible:
         literals = np.bincount(links[self._is_literal[links[:, 2]], 1], minlength=len(self._predicates))
         return (literals == 0) | (literals < self._graph.link_counts)
 
-    def allows(self, predicate: int, subjects: Array, objects: Array) -> Array:
+    @cached_property
+    def subjects(self) -> Array:
+        return ~(self._is_literal | self._is_built_in | self._is_of_a_list)
+
+    def objects(self, predicate: int) -> Array:
         """A literal, or a term of RDF or OWL, is only ever the object of a predicate that has it already."""
-        is_literal, is_built_in = self._is_literal[objects], self._is_built_in[objects]
-        fits = ~is_literal & ~is_built_in & self._takes_entities[predicate]
-        special = np.flatnonzero(
-            is_literal if predicate == self._graph.type_predicate else is_literal | is_built_in
-        )
-        fits[special] = self._graph.answer_counts(2 * predicate + 1, objects[special]) > 0
-        barred = self._is_literal[subjects] | self._is_built_in[subjects] | self._is_of_a_list[subjects]
-        return fits & ~barred & ~self._is_of_a_list[objects]
+        fits, stated = self.subjects & self._takes_entities[predicate], self._graph.edges(2 * predicate)[1]
+        is_typing = predicate == self._graph.type_predicate
+        special = stated[self._is_literal[stated] | (self._is_built_in[stated] & (not is_typing))]
+        fits[special] = ~self._is_of_a_list[special]
+        return fits
 
     @cached_property
     def links(self) -> Array:
         """Whether each of the graph's links could have been predicted."""
         graph = self._graph
-        parts = (self.allows(p, *graph.edges(2 * p)) for p in range(graph.predicate_count))
-        return np.concatenate([np.zeros(0, bool), *parts])
+        parts = (self.objects(p)[graph.edges(2 * p)[1]] for p in range(graph.predicate_count))
+        return np.concatenate([np.zeros(0, bool), *parts]) & self.subjects[graph.links[:, 0]]
 
     @cached_property
     def link_counts(self) -> Array:

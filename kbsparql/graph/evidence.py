@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from kbsparql.core.arrays import Array, Lists, Reach, Trie, ids
+from kbsparql.core.arrays import Array, Lists, Reach, Steps, Trie, ids
 from kbsparql.graph.given_paths import GivenPaths
 from kbsparql.graph.profiles import Profiles
 
@@ -19,7 +19,7 @@ def reverse(path: Path) -> Path:
 
 
 class Evidence(Protocol):
-    """All that features know of a graph. Each question is a batch, so a store could answer it."""
+    """All that features know of a graph."""
 
     @property
     def entity_count(self) -> int: ...
@@ -30,6 +30,10 @@ class Evidence(Protocol):
     @property
     def has_marks(self) -> bool:
         """Whether the profiles have any column for a class or for a token of literals."""
+
+    @property
+    def steps(self) -> Steps:
+        """The edges, for kernels."""
 
     def edges(self, relation: int) -> tuple[Array, Array]:
         """The sources and answers of a relation's edges."""

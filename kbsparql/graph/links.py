@@ -21,6 +21,7 @@ from kbsparql.core.arrays import (
     offsets_of,
     ranges,
 )
+from kbsparql.core.scratch import blank
 from kbsparql.graph.evidence import Path
 from kbsparql.graph.given_paths import GivenPaths
 from kbsparql.graph.hierarchy import incidence, type_closure
@@ -46,7 +47,7 @@ def _grouped(major: Array, minor: Array, targets: Array) -> tuple[Array, Array, 
 
 @dataclass(frozen=True)
 class LinkGraph:
-    """links: int32 (m, 3) distinct rows of subject, predicate, object, sorted by predicate.
+    """links: int32 (m, 3) distinct rows of subject, predicate, object, sorted by predicate and the ends.
 
     literals: int32 (n, 2) rows of entity and attribute, a predicate that gives it a literal.
     classes: the entity behind each type column, or -1 for a class that this graph lacks.
@@ -130,11 +131,7 @@ class LinkGraph:
 
     def states(self, relation: int, sources: Array, answers: Array) -> Array:
         """Whether each edge is in the graph."""
-        distinct, which = np.unique(sources, return_inverse=True)
-        known = self.answers(relation, distinct)
-        return np.isin(
-            which * self.entity_count + answers, known.owners() * self.entity_count + known.entities
-        )
+        return walk.has_edges(self.steps, int(relation), ids(sources), ids(answers))
 
     def connecting_paths(
         self, relation: int, sources: Array, answers: Array, budget: int
@@ -180,7 +177,14 @@ class LinkGraph:
                 np.empty(cells + 1, np.int64), np.empty(capacity, np.int32), np.empty(capacity, np.float32)
             )
             count = walk.walk(
-                self.steps, trie, sources[done:], int(relation), hidden[done:], float(breadth), out
+                self.steps,
+                trie,
+                sources[done:],
+                int(relation),
+                hidden[done:],
+                float(breadth),
+                out,
+                blank(self.entity_count),
             )
             if count:
                 yield slice(done, done + count), out

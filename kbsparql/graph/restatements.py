@@ -12,7 +12,8 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from kbsparql import terms
-from kbsparql.core.arrays import Array, distinct_rows, ranges
+from kbsparql.core.arrays import NOBODY, Array, Lists, distinct_rows, ids, offsets_of
+from kbsparql.core.restating import Retellings, restating_each
 from kbsparql.graph.axioms import Axioms
 from kbsparql.graph.evidence import Path, reverse
 from kbsparql.graph.hierarchy import incidence, reachable
@@ -24,6 +25,12 @@ _LEAST_SHARED = 5
 _DENSEST = 0.5  # a relation that joins most of its sources and answers covers others by chance
 _RESTATED_SHARE = 0.2
 _MOST_COPIES = 20  # more are a mistake in the data, and the work grows with their square
+
+_NONE, _NO_LISTS = ids([]), Lists.empty(0)
+NO_RETELLINGS = Retellings(
+    _NONE.reshape(0, 3), _NONE, _NO_LISTS, _NONE, _NONE, _NO_LISTS, NOBODY, _NO_LISTS.offsets, _NO_LISTS
+)
+"""For a kernel that will not look."""
 
 
 class _Facts(NamedTuple):
@@ -122,40 +129,40 @@ class Restatements:
         implied = implied + incidence(known[a], known[b], (ways, ways))
         return (implied + implied.T).tocsr()[: 2 * count : 2]
 
-    def _same_pair(self, triples: Array) -> tuple[Array, Array, Array]:
-        facts, pairs = self._facts, self._pairs(triples[:, 0], triples[:, 2])
-        start = np.searchsorted(facts.pair, pairs)
-        count = np.searchsorted(facts.pair, pairs, "right") - start
-        asked, at = np.repeat(np.arange(len(triples)), count), ranges(start, count)
-        keep = np.flatnonzero(self._twins[triples[asked, 1], facts.way[at]]) if len(at) else at
-        keep = keep[triples[asked[keep], 1] != self._same_as]  # the copies are what these links state
-        return asked[keep], facts.link[at[keep]], facts.way[at[keep]]
-
-    def _related_types(self, triples: Array) -> tuple[Array, Array]:
-        graph, typing = self._graph, self._graph.type_predicate
-        asked = np.flatnonzero(triples[:, 1] == typing)
-        rows = np.flatnonzero(graph.links[:, 1] == typing)
-        start = np.searchsorted(graph.links[rows, 0], triples[asked, 0])
-        count = np.searchsorted(graph.links[rows, 0], triples[asked, 0], "right") - start
-        asked, rows = np.repeat(asked, count), rows[ranges(start, count)]
-        if not len(rows):
-            return asked, rows
-        ours, theirs = triples[asked, 2], graph.links[rows, 2]
-        parents = incidence(
-            *graph.edges(2 * graph.subclass_predicate), (graph.entity_count, graph.entity_count)
+    @cached_property
+    def retellings(self) -> Retellings:
+        graph, facts, count = self._graph, self._facts, self._graph.entity_count
+        typing, subclass = graph.type_predicate, graph.edges(2 * graph.subclass_predicate)
+        typed, classes = graph.edges(2 * typing)
+        twins = self._twins.multiply((np.arange(graph.predicate_count) != self._same_as)[:, None]).tocsr()
+        twins.eliminate_zeros()  # the copies are what owl:sameAs links state
+        return Retellings(
+            ids(graph.links),
+            ids(self._thing),
+            Lists.grouped(facts.pair >> 32, facts.pair & 0xFFFFFFFF, 2 * count),
+            ids(facts.link),
+            ids(facts.way),
+            Lists.of_rows(twins),
+            int(typing),
+            np.count_nonzero(graph.links[:, 1] < typing) + offsets_of(np.bincount(typed, minlength=count)),
+            Lists.of_rows(reachable(np.append(classes, subclass[0]), incidence(*subclass, (count, count)))),
         )
-        above = reachable(np.append(ours, theirs), parents)
-        is_related = above[ours, theirs] + above[theirs, ours] > 0
-        return asked[is_related], rows[is_related]
+
+    def _counts(self, triples: Array) -> Array:
+        return restating_each(self.retellings, ids(triples), np.zeros((0, 2), np.int32))
+
+    def _restating(self, triples: Array) -> tuple[Array, Array, Array]:
+        counts = self._counts(triples)
+        found = np.empty((counts.sum(), 2), np.int32)
+        restating_each(self.retellings, ids(triples), found)
+        return np.repeat(np.arange(len(triples)), counts), found[:, 0], found[:, 1]
 
     def of(self, triples: Array) -> tuple[Array, Array]:
         """Pairs of a triple's place and the row of a link that restates it. It need not be stated."""
-        asked, rows = map(np.append, self._same_pair(triples)[:2], self._related_types(triples))
-        is_other = (self._graph.links[rows] != triples[asked]).any(axis=1)
-        return asked[is_other], rows[is_other]
+        return self._restating(triples)[:2]
 
     def are_restated(self, triples: Array) -> Array:
-        return np.bincount(self.of(triples)[0], minlength=len(triples)) > 0
+        return self._counts(triples) > 0
 
     def with_theirs(self, rows: Array) -> Array:
         """These link rows, and those that restate them."""
@@ -197,9 +204,8 @@ class Restatements:
     def paths(self, predicate: int) -> list[Path]:
         """What restates a predicate's links, the commonest first."""
         graph = self._graph
-        triples = graph.links[graph.links[:, 1] == predicate]
-        asked, rows, ways = self._same_pair(triples)
-        ways, counts = np.unique(ways[(graph.links[rows] != triples[asked]).any(axis=1)], return_counts=True)
+        by = self._restating(graph.links[graph.links[:, 1] == predicate])[2]
+        ways, counts = np.unique(by[by != NOBODY], return_counts=True)
         found: list[Path] = []
         for way in ways[np.argsort(-counts, kind="stable")].tolist():
             if way == 2 * predicate:
@@ -209,6 +215,6 @@ class Restatements:
             else:
                 steps = tuple((2 * self._node_ways[0][way // 2 - graph.predicate_count]).tolist())
                 found.append(reverse(steps) if way & 1 else steps)
-        if predicate == graph.type_predicate and len(self._related_types(triples)[0]) > len(triples):
+        if NOBODY in by:
             found.append((2 * predicate, 2 * graph.subclass_predicate))
         return found

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from kbsparql.core import linear, rescal, shortlist
+from kbsparql.core import ballot, linear, marks, pairs, rescal, shortlist
 from kbsparql.core.arrays import NOBODY, Array, Lists, ids, offsets_of
+from kbsparql.core.jit import pin
+from kbsparql.core.scratch import blank
 from kbsparql.features import clues
 from kbsparql.features.neighbourhood import Prior
 from kbsparql.graph.evidence import Evidence
@@ -15,45 +18,12 @@ from kbsparql.model.families import Families
 SHORTLIST = 100
 _POOL = 4096
 _POOL_MASS = 0.999
-_MOST_COMPARED_ANSWERS = 16
-_MOST_COMPARED_SOURCES = 12
 
-_OF_LINKS = {
-    "path score": "paths",
-    "reached": "paths",
-    "damped path score": "paths",
-    "strongest path": "paths",
-    "paths that reach": "paths",
-    "is the source": "relations",
-    "linked this way": "relations",
-    "linked the other way": "relations",
-    "common neighbours": "relations",
-    "type score": "types",
-    "relation score": "relations",
-    "answers already": "relations",
-    "times answered": "relations",
-    "degree": "relations",
-    "latent score": "latent",
-    "latent lead": "latent",
-    "inverse latent score": "latent",
-    "like the source": "latent",
-    "like the answers": "latent",
-    "like one answer": "latent",
-    "like its sources": "latent",
-    "like one of its sources": "latent",
-    "graph score": "graph",
-    "graph lead": "graph",
-    "mixture": "both",
-    "clear graph lead": "graph",
-    "clear latent lead": "latent",
-    "graph score by answers": "graph",
-    "latent score by answers": "latent",
-}
-COLUMNS = _OF_LINKS | clues.COLUMNS
+COLUMNS = ballot.LINK_COLUMNS | clues.COLUMNS
 """Each feature's family. "graph" sums paths, types and relations; "both" mixes that with latent."""
 
 COLUMN = {name: index for index, name in enumerate(COLUMNS)}
-FIRST_CLUE = len(_OF_LINKS)
+FIRST_CLUE = ballot.FIRST_CLUE
 
 
 def column_count(graph: Evidence) -> int:
@@ -67,19 +37,17 @@ class Queries:
 
     hidden: per source, a stated answer to treat as unstated, or NOBODY.
     targets: entities to score whether or not they make the shortlist.
-    barred: entities that are no candidates; by default the stated answers.
     """
 
     sources: Array
     hidden: Array
     targets: Lists
-    barred: Lists | None = None
 
     @staticmethod
-    def open(sources: Array, targets: Lists | None = None, barred: Lists | None = None) -> "Queries":
+    def open(sources: Array, targets: Lists | None = None) -> "Queries":
         """Queries that hide nothing."""
         nobody = np.full(len(sources), NOBODY, np.int32)
-        return Queries(ids(sources), nobody, targets or Lists.empty(len(sources)), barred)
+        return Queries(ids(sources), nobody, targets or Lists.empty(len(sources)))
 
 
 @dataclass(frozen=True)
@@ -117,116 +85,87 @@ def _plausible(log_expected: Array) -> Array:
     ]
 
 
+class Candidates(NamedTuple):
+    """For a block of queries: what `PathModel.walk` gave, and then `shortlist.shortlist`."""
+
+    seen: ballot.Views
+    touched: Lists
+    sums: Array
+    rows: Lists
+    reached: Array
+    listed: Array
+    totals: Array
+
+
 class Panel:
     """The families of one relation, set up to answer queries on one graph."""
 
     def __init__(self, graph: Evidence, families: Families, relation: int) -> None:
-        self.graph, self.relation, self.breadth = graph, relation, families.breadth
-        self.paths, self._factors = families.path_models[relation], families.factors
+        self.graph, self.relation, self.breadth = graph, int(relation), families.breadth
+        self.paths, factors = families.path_models[relation], families.factors
         weights = families.profile_weights[[relation]].toarray().ravel()
-        self.prior = Prior(graph, relation, weights, "relations" in families.names)
-        scores = self.paths.prior_scores(self.prior.parts)
-        self._log_total = linear.log_sum(scores.astype(np.float32))
+        self.prior = prior = Prior(graph, relation, weights, "relations" in families.names)
+        scores = self.paths.prior_scores(prior.parts)
+        log_total = linear.log_sum(scores.astype(np.float32))
         # Latent scores are searched only among plausible answers, so a query does not cost more
         # as the graph grows. Without a prior, every entity is as plausible as the next.
-        self.expected = self.prior.log_expected(self.prior.parts)
-        has_prior = weights.any() or not self._factors.rank
-        pool = ids(_plausible(self.expected) if has_prior else np.arange(graph.entity_count))
-        place = np.full(graph.entity_count, NOBODY, np.int32)
-        place[pool] = np.arange(len(pool))
-        self._pool = shortlist.Pool(pool, place, (scores - self._log_total).astype(np.float32))
-        self._pointing = graph.answers(relation ^ 1, np.arange(graph.entity_count))
-        self._use_relations = "relations" in families.names
-        self.clues = clues.Clues(graph, relation, families.names)
+        self.expected = prior.log_expected(prior.parts)
+        has_prior = weights.any() or not factors.rank
+        pooled = _plausible(self.expected) if has_prior else np.arange(graph.entity_count)
+        self._pool = shortlist.Pool.of(pooled, (scores - log_total).astype(np.float32))
+        self._with_factors = self._pool.entities[: len(pooled) if factors.rank else 0]
+        self.voters = ballot.Voters(
+            self.relation,
+            column_count(graph),
+            graph.steps,
+            graph.profiles.neighbours,
+            graph.profiles.rows,
+            prior.readout,
+            prior.parts,
+            prior.expectation,
+            self._pool.prior,
+            np.array(self.paths.prior_mix, np.float64),
+            log_total,
+            float(self.paths.self_score),
+            "relations" in families.names,
+            factors.A,
+            factors.unit,
+            factors.R[relation],
+            factors.R[relation ^ 1],
+            clues.clues_of(graph, relation, families.names),
+        )
+        self.pinned = pin(self.voters)
+        self._clues = pin(self.voters.clues) if graph.has_marks else None
 
-    def ballots(self, queries: Queries) -> Iterator[tuple[slice, Ballot]]:
-        A, R = self._factors.A, self._factors.R
-        pool_factors = A[self._pool.entities]
-        inverse_core = np.ascontiguousarray(R[self.relation ^ 1].T)
-        hiding = np.flatnonzero(queries.hidden != NOBODY)
-        hidden_parts = np.zeros((len(queries.sources), Prior.PARTS), np.float32)
-        hidden_parts[hiding] = self.prior.parts_without_edges(queries.sources[hiding], queries.hidden[hiding])
-        hidden_prior = self.paths.prior_scores(hidden_parts) - self._log_total
-
+    def candidates(self, queries: Queries) -> Iterator[tuple[slice, Candidates]]:
         walks = self.paths.walk(self.graph, self.relation, queries.sources, queries.hidden, self.breadth)
         for block, _, touched, sums in walks:
-            sources, hidden = queries.sources[block], queries.hidden[block]
-            known = self.graph.answers(self.relation, sources).without(hidden)
-            barred = queries.barred.part(block) if queries.barred else known
-            vectors = rescal.project(A, R[self.relation], sources)
-            rows, reached, listed, totals = shortlist.shortlist(
+            sources, hidden, zeros = queries.sources[block], queries.hidden[block], blank(len(self.expected))
+            seen = ballot.views(self.pinned, sources, hidden)
+            chosen = shortlist.shortlist(
                 touched,
                 sums[0],
                 self._pool,
-                rescal.dot_all(pool_factors if self._factors.rank else pool_factors[:0], vectors),
+                rescal.dot_all(self.voters.A, self._with_factors, seen.vectors),
                 sources,
-                self.paths.self_score,
-                barred,
+                self.voters.self_score,
+                seen.known,
                 hidden,
-                hidden_prior[block],
-                self.clues.suggestions(sources, hidden, barred),
+                seen.hidden_prior,
+                marks.suggestions(self._clues, sources, hidden, seen.known, zeros)
+                if self._clues
+                else Lists.empty(len(sources)),
                 queries.targets.part(block),
                 SHORTLIST,
+                zeros,
             )
-            owners, (by_paths, strongest, fired, rule) = rows.owners(), sums[:, reached]
-            parts, by_prior = self.prior.parts[rows.entities], self._pool.prior[rows.entities]
-            is_hidden = rows.entities == hidden[owners]
-            parts[is_hidden] = hidden_parts[block][owners[is_hidden]]
-            by_prior[is_hidden] = hidden_prior[block][owners[is_hidden]]
-            is_source = rows.entities == sources[owners]
-            by_graph = by_paths + by_prior + self.paths.self_score * is_source - totals[owners, 0]
-            busy = np.log1p(known.lengths())[owners] / 4
-            columns = {
-                "path score": by_paths,
-                "reached": by_paths != 0,
-                "damped path score": np.arcsinh(by_paths),
-                "strongest path": strongest,
-                "paths that reach": np.log1p(fired),
-                "is the source": 4 * is_source,
-                "type score": parts[:, 0],
-                "relation score": parts[:, 1],
-                "answers already": parts[:, 2],
-                "times answered": parts[:, 3],
-                "degree": parts[:, 4],
-                "graph score": by_graph,
-                "graph lead": np.maximum(by_graph, -4),
-                "clear graph lead": np.maximum(by_graph, -2),
-                "graph score by answers": by_graph * busy,
-            }
-            if self._use_relations:
-                along, against, common = self.graph.profiles.closeness(self.relation, sources, hidden, rows).T
-                columns |= {
-                    "linked this way": 3 * (along > 0),
-                    "linked the other way": 3 * (against > 0),
-                    "common neighbours": np.log1p(3 * common),
-                }
-            if self._factors.rank:
-                unit = self._factors.unit
-                by_latent = rescal.dot_listed(A, vectors, rows) - np.maximum(totals[owners, 1], -50)
-                by_latent = np.minimum(by_latent, 0)
-                alike = rescal.likeness(unit, known, rows, _MOST_COMPARED_ANSWERS)
-                kin = rescal.likeness_of_sources(unit, self._pointing, sources, rows, _MOST_COMPARED_SOURCES)
-                columns |= {
-                    "like its sources": 4 * kin[:, 0],
-                    "like one of its sources": 4 * kin[:, 1],
-                    "latent score": by_latent,
-                    "latent lead": np.maximum(by_latent, -4),
-                    "clear latent lead": np.maximum(by_latent, -2),
-                    "latent score by answers": by_latent * busy,
-                    "inverse latent score": rescal.dot_listed(
-                        A, rescal.project(A, inverse_core, sources), rows
-                    ),
-                    "like the source": 4 * rescal.dot_listed(unit, unit[sources], rows),
-                    "like the answers": 4 * alike[:, 0],
-                    "like one answer": 4 * alike[:, 1],
-                    "mixture": np.logaddexp(by_graph, by_latent),
-                }
-            features = np.zeros((len(owners), column_count(self.graph)), np.float32)
-            if self.graph.has_marks:
-                features[:, FIRST_CLUE:] = self.clues.features(sources, hidden, rows)
-            for name, values in columns.items():
-                features[:, COLUMN[name]] = values
-            yield (
-                block,
-                Ballot(rows, listed, features, known.lengths(), self.prior.log_expected(parts), rule - 1),
+            yield block, Candidates(seen, touched, sums, *chosen)
+
+    def ballots(self, queries: Queries) -> Iterator[tuple[slice, Ballot]]:
+        for block, (seen, _, sums, rows, reached, listed, totals) in self.candidates(queries):
+            by_paths, zeros = np.ascontiguousarray(sums[:, reached].T), blank(len(self.expected))
+            by_links = pairs.closeness(
+                self.voters.neighbours, self.relation & 1, seen.sources, seen.hidden, rows, zeros
             )
+            features, expected = ballot.describe_all(self.pinned, seen, totals, rows, by_paths, by_links)
+            yield block, Ballot(rows, listed, features, seen.known.lengths(), expected, by_paths[:, 3] - 1)

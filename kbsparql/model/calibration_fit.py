@@ -7,8 +7,9 @@ import numpy as np
 from scipy import optimize
 
 from kbsparql.core.arrays import Array, ids
+from kbsparql.core.chance import INPUTS, log_chance, tempered
 from kbsparql.model import contrast
-from kbsparql.model.calibration import INPUTS, NEVER, Calibration, log_chance, tempered
+from kbsparql.model.calibration import NEVER, Calibration
 from kbsparql.model.missing_share import further_values, missing_odds
 from kbsparql.model.sample import Census, Sample
 from kbsparql.model.sampling import Drawn
@@ -32,7 +33,7 @@ def _trust(unseen: list[Array], most_odds: Array, samples: Sequence[Sample]) -> 
     is_held_out, weight = map(np.concatenate, zip(*((s.is_held_out, s.weight) for s in samples), strict=True))
 
     def loss(trust: float) -> float:
-        return contrast.loss(offset + log_chance(tempered(z, trust))[0], is_held_out, weight)
+        return contrast.loss(offset + log_chance(tempered(z, trust)), is_held_out, weight)
 
     return float(optimize.minimize_scalar(loss, bounds=(_LEAST_TRUST, 1.0), method="bounded").x)
 

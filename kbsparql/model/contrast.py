@@ -7,7 +7,7 @@ import numpy as np
 from scipy import optimize, sparse, special
 
 from kbsparql.core.arrays import Array, ids, offsets_of
-from kbsparql.model.calibration import FIRST_EVIDENCE, INPUTS, inputs, log_chance
+from kbsparql.core.chance import FIRST_EVIDENCE, INPUTS, inputs, log_chance, log_chance_slope
 from kbsparql.model.sample import Sample
 from kbsparql.parallel import checkpoint
 
@@ -71,7 +71,7 @@ class Contrast:
         def at(weights: Array) -> tuple[Array, Array, Array, Array]:
             """Each row's z and log-odds, and the slope and expected curvature of its loss by z."""
             z = np.concatenate([x @ w for x, w in zip(self._rows, weights, strict=True)])
-            log_odds, steepness = (z, 1.0) if most_odds is None else log_chance(z)
+            log_odds, steepness = (z, 1.0) if most_odds is None else (log_chance(z), log_chance_slope(z))
             chance, scaled = special.expit(offset + log_odds), weight * steepness
             return (
                 z,

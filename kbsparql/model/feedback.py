@@ -21,8 +21,8 @@ class Feedback:
 
     factors: dict[int, Array] = field(default_factory=dict)
 
-    def of(self, predicate: int, lead: Array) -> Array | float:
-        return self.factors[predicate][lead["rule"].astype(int)] if predicate in self.factors else 1.0
+    def of(self, predicate: int, paths: int) -> Array:
+        return np.array(self.factors.get(predicate, np.ones(paths + 1)), np.float64)
 
 
 def _factors(rules: int, rule: Array, confidence: Array, is_rejected: Array, unreviewed: Array) -> Array:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kbsparql.core import linear
 from kbsparql.core.arrays import Array, ranges
 from kbsparql.core.solver import MARGIN
 from kbsparql.features.choice import is_better
@@ -39,9 +38,6 @@ class Interplay:
     def none(features: int, relations: int) -> "Interplay":
         shapes = (2, features), (features, 0), (relations, 0), (0,)
         return Interplay(*(np.zeros(shape, np.float32) for shape in shapes))
-
-    def scores(self, relation: int, features: Array) -> Array:
-        return linear.hinges(features, self.bounds, self.directions, self.offsets[relation], self.weights)
 
     def slopes(self, relation: int, features: Array) -> Array:
         """The derivative of each row's score by its features."""

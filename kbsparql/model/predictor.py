@@ -4,23 +4,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kbsparql.core.arrays import NOBODY, Array
+from kbsparql.core.arrays import NOBODY, Array, ids
+from kbsparql.core.chance import ceiling
+from kbsparql.core.confidence import Judge, judge_all
+from kbsparql.core.jit import pin
 from kbsparql.graph.constraints import Constraints
-from kbsparql.graph.evidence import triples_of
-from kbsparql.graph.restatements import Restatements
-from kbsparql.model.calibration import Calibration, ceiling, exclusive_ceiling
+from kbsparql.graph.restatements import NO_RETELLINGS, Restatements
+from kbsparql.model.calibration import Calibration
 from kbsparql.model.feedback import Feedback
 from kbsparql.model.ranker import Ranker
 from kbsparql.parallel import Workers, blocks
 
 _PAIRS_PER_TASK = 20_000
-_LEAST = 1e-300  # 0 is kept for what is ruled out
 
 
 @dataclass(frozen=True)
 class Predictor:
-    """Every confidence that kbsparql reports comes from `confidence_given`."""
-
     ranker: Ranker
     calibration: Calibration
     feedback: Feedback
@@ -38,25 +37,27 @@ class Predictor:
     def can_judge(self, triples: Array) -> Array:
         return (triples != NOBODY).all(axis=1) & np.isin(triples[:, 1], self.predicates)
 
+    def judge(self, predicate: int) -> Judge:
+        lead, heeds = self.calibration.lead[predicate], self.calibration.heeds_restatements(predicate)
+        return Judge(
+            int(predicate),
+            not lead & 1,
+            self.calibration.of(predicate),
+            self.feedback.of(predicate, len(self.ranker.families.path_models[lead].paths)),
+            (
+                self.constraints.is_functional(2 * predicate),
+                self.constraints.is_functional(2 * predicate + 1),
+            ),
+            self.constraints.bars(predicate),
+            heeds,
+            self.restatements.retellings if heeds else NO_RETELLINGS,
+        )
+
     def confidence_given(self, relation: int, sources: Array, answers: Array, side: Array) -> Array:
         """For a caller that already has this direction's SIDE records."""
-        back = self.ranker.side(relation ^ 1, answers, sources)
-        lead_first = (side, back) if self.calibration.lead[relation // 2] == relation else (back, side)
-        predicate = relation // 2
-        triples = triples_of(relation, sources, answers)
-        is_restated = self.calibration.heeds_restatements(predicate) and self.restatements.are_restated(
-            triples
-        )
-        chance = self.calibration.confidence(predicate, *lead_first, is_restated)
-        chance = chance * self.feedback.of(predicate, lead_first[0])
-        for way, own in enumerate([side, back]):
-            if self.constraints.is_functional(relation ^ way):
-                chance = np.minimum(chance, exclusive_ceiling(own))
-        return np.where(
-            self.constraints.objections(predicate, triples[:, 0], triples[:, 2]),
-            0.0,
-            np.maximum(chance, _LEAST),
-        )
+        back, way = self.ranker.side(relation ^ 1, answers, sources), -1 if relation & 1 else 1
+        ends, sides = (ids(sources), ids(answers))[::way], (side, back)[::way]
+        return judge_all(pin(self.judge(relation // 2)), *ends, *sides)
 
     def confidence(self, relation: int, sources: Array, answers: Array) -> Array:
         """The probability that each edge is true, were it not stated."""
@@ -76,7 +77,7 @@ class Predictor:
             out[rows] = confidence
         return out
 
-    def ceiling(self, relation: int, sources: Array, side: Array) -> Array:
+    def ceiling(self, relation: int, sources: Array | int, side: Array) -> Array:
         """A bound on the confidence, which needs only one direction's SIDE records."""
         if self.calibration.lead[relation // 2] == relation:
             return ceiling(self.ranker.source_expectation(relation)[sources], side["odds"])

@@ -5,51 +5,23 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kbsparql.core import shortlist
+from kbsparql.core import standing
 from kbsparql.core.arrays import NOBODY, Array, Lists, ids
+from kbsparql.core.standing import SIDE
 from kbsparql.graph.links import LinkGraph
-from kbsparql.model.ballot import COLUMN, Ballot, Panel, Queries
+from kbsparql.model.ballot import Ballot, Panel, Queries
 from kbsparql.model.families import Families
 from kbsparql.model.vote import Vote
 
 _PANEL_BYTES = 400_000_000
 
-SIDE = np.dtype(
-    [
-        (name, np.float64)
-        for name in (
-            "score",
-            "odds",
-            "rank",
-            "listed",
-            "paths",
-            "strongest",
-            "rule",
-            "linked",
-            "known",
-            "expected",
-            "degree",
-        )
-    ]
-)
-"""What one direction says about a pair: the vote's score; its log-odds and rank in the shortlist,
-and whether it is on it; the path score; the score of the strongest path, and its place among the paths
-or -1; whether another link runs from the source to the answer; the source's stated answers; and for
-the answer, the log of its expected edges and its degree."""
-
 
 def sides(ballot: Ballot, vote: Vote, relation: int) -> Array:
     """A SIDE record for each row of a ballot."""
-    side = np.zeros(len(ballot.listed), SIDE)
-    side["score"] = scores = vote.scores(relation, ballot.features)
-    side["odds"], side["rank"], side["listed"] = shortlist.standings(ballot.rows, ballot.listed, scores).T
-    side["paths"] = ballot.features[:, COLUMN["path score"]]
-    side["strongest"], side["rule"] = ballot.features[:, COLUMN["strongest path"]], ballot.rule
-    side["linked"] = ballot.features[:, COLUMN["linked this way"]] > 0
-    side["degree"] = ballot.features[:, COLUMN["degree"]]
-    side["known"] = ballot.known[ballot.rows.owners()]
-    side["expected"] = ballot.expected
-    return side
+    scores = vote.scores(relation, ballot.features)
+    return standing.sides(
+        ballot.rows, ballot.listed, scores, ballot.features, ballot.rule, ballot.known, ballot.expected
+    )
 
 
 class Ranker:
@@ -57,8 +29,8 @@ class Ranker:
 
     def __init__(self, graph: LinkGraph, families: Families, vote: Vote) -> None:
         self.graph, self.families, self.vote = graph, families, vote
-        panels = max(4, _PANEL_BYTES // (48 * graph.entity_count))
-        self.panel = functools.lru_cache(panels)(functools.partial(Panel, graph, families))
+        self.most_panels = max(4, _PANEL_BYTES // (48 * graph.entity_count))
+        self.panel = functools.lru_cache(self.most_panels)(functools.partial(Panel, graph, families))
 
     def ask(self, relation: int, queries: Queries) -> Iterator[tuple[slice, Ballot, Array]]:
         """Per block of queries: the ballot, and a SIDE record for each of its rows."""

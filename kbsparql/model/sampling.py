@@ -7,8 +7,9 @@ import numpy as np
 from scipy import special
 
 from kbsparql.core.arrays import Array, ids
-from kbsparql.model.calibration import ceiling
-from kbsparql.model.ranker import SIDE, Ranker
+from kbsparql.core.chance import ceiling
+from kbsparql.core.standing import SIDE
+from kbsparql.model.ranker import Ranker
 from kbsparql.model.sample import Census, Sample
 
 _LOWEST_CEILING = 0.05

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from kbsparql.core.arrays import Array, Lists, ids
+from kbsparql.core.chance import ceiling
+from kbsparql.core.standing import SIDE
 from kbsparql.graph.evidence import triples_of
 from kbsparql.model.ballot import SHORTLIST, Queries
-from kbsparql.model.calibration import ceiling
 from kbsparql.model.predictor import Predictor
-from kbsparql.model.ranker import SIDE
 from kbsparql.parallel import Workers, blocks
 
 _SOURCES_PER_TASK = 10_000

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from kbsparql.core.arrays import NOBODY, Array, ids, offsets_of
+from kbsparql.core.chance import INPUTS
 from kbsparql.features.latent import Factors
 from kbsparql.features.neighbourhood import Prior
 from kbsparql.features.paths import PathModel
@@ -124,7 +125,7 @@ def _model(fields: dict[str, Any], arrays: CheckedArrays) -> Trained:
         arrays.ids("calibration.lead", graph.relation_count, predicates),
         arrays.shaped("calibration.single_valued", np.bool_, graph.relation_count),
         arrays.shaped("calibration.further", np.float64, graph.relation_count),
-        arrays.shaped("calibration.weights", np.float64, predicates, 2, calibration.INPUTS),
+        arrays.shaped("calibration.weights", np.float64, predicates, 2, INPUTS),
         arrays.shaped("calibration.missing_share", np.float64, predicates),
         arrays.shaped("calibration.reserve", np.float64, predicates),
         arrays.shaped("calibration.if_restated", np.float64, predicates),

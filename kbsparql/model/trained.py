@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from kbsparql.core.arrays import Array
 from kbsparql.errors import UnknownTermError
@@ -11,6 +12,7 @@ from kbsparql.graph.evidence import reverse
 from kbsparql.graph.names import Names
 from kbsparql.graph.snapshot import Snapshot
 from kbsparql.model.predictor import Predictor
+from kbsparql.model.recall import Recall
 from kbsparql.model.scope import tell_what_is_used, to_predict
 from kbsparql.model.time_limit import best_in_time
 from kbsparql.model.training import Training
@@ -31,6 +33,10 @@ class Trained:
     @property
     def names(self) -> Names:
         return self.snapshot.names
+
+    @cached_property
+    def recall(self) -> Recall:
+        return Recall(self.predictor)
 
     def predicted(self, given: TermLike) -> int:
         """The number of a predicate that the model predicts. Raises UnknownTermError."""

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from kbsparql.core.arrays import Array
+from kbsparql.core.standing import SIDE
 from kbsparql.features.latent import Factors
 from kbsparql.features.latent_choice import FactorFitter
 from kbsparql.features.settings import Effort
@@ -16,7 +17,7 @@ from kbsparql.model.calibration_stage import Tried, calibrate
 from kbsparql.model.families import Bared, Families, fit_families
 from kbsparql.model.holdout import Fold
 from kbsparql.model.predictor import Predictor
-from kbsparql.model.ranker import SIDE, Ranker, sides
+from kbsparql.model.ranker import Ranker, sides
 from kbsparql.model.records import records
 from kbsparql.options import TrainingOptions
 from kbsparql.parallel import Workers, progress, random_stream

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from kbsparql.core import linear
+from kbsparql.core import linear, standing
 from kbsparql.core.arrays import Array
 from kbsparql.features import vcrf
 from kbsparql.graph.evidence import Evidence
@@ -42,10 +42,15 @@ class Vote:
     weights: Array
     interplay: Interplay
 
+    def of(self, relation: int) -> standing.Weights:
+        crossed, own = self.interplay, self.weights[relation].astype(np.float64)
+        return standing.Weights(
+            own, crossed.bounds, crossed.directions, crossed.offsets[relation], crossed.weights
+        )
+
     def scores(self, relation: int, features: Array) -> Array:
         """A row gets the same bits whatever the batch."""
-        own = linear.weigh_rows(features, self.weights[relation].astype(np.float64))
-        return own + self.interplay.scores(relation, features)
+        return standing.scores(self.of(relation), features)
 
     def leads(self, relation: int, start: Array, end: Array) -> Array:
         """Each feature's part in the change of score on the straight way between two rows."""

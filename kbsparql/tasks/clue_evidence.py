@@ -17,7 +17,7 @@ class Clue(NamedTuple):
 
 def clues_of(model: Trained, subject: int, predicate: int, object: int) -> list[Clue]:
     snapshot, names = model.snapshot, model.names
-    counted = model.predictor.ranker.panel(2 * predicate).clues
+    counted = model.predictor.ranker.panel(2 * predicate).voters.clues
     stated = bool(snapshot.graph.states(2 * predicate, ids([subject]), ids([object]))[0])
 
     def described(kind: int, mark: int) -> str:
@@ -25,5 +25,8 @@ def clues_of(model: Trained, subject: int, predicate: int, object: int) -> list[
             return f"the class {names.label(names.entity_term(snapshot.graph.classes[mark]))}"
         return snapshot.vocabulary.described(mark, lambda at: names.typeable(snapshot.attributes.keys[at]))
 
-    found = ((kind, counted.best(kind, subject, object, stated)) for kind in (clues.CLASSES, clues.TOKENS))
+    found = (
+        (kind, clues.best_mark(counted, kind, subject, object, stated))
+        for kind in (clues.CLASSES, clues.TOKENS)
+    )
     return [Clue(described(kind, best[0]), *best[1:]) for kind, best in found if best]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from pyoxigraph import NamedNode
@@ -11,6 +11,7 @@ from kbsparql.core.arrays import Array, ids
 from kbsparql.errors import UsageError
 from kbsparql.graph.names import Names
 from kbsparql.model import search
+from kbsparql.model.ballot import SHORTLIST
 from kbsparql.model.search import Found, Question
 from kbsparql.model.trained import Trained
 from kbsparql.options import check_confidence, check_whole
@@ -59,6 +60,21 @@ def _allowed(
     return allowed
 
 
+def _from_the_shortlist(
+    model: Trained, subject: int | None, predicate: int, object: int | None, top: int, least: float
+) -> list[Prediction]:
+    names, way = model.names, int(subject is None)
+    source = cast(int, object if way else subject)
+    given, link = cast(Any, names.entity_term(source)), names.predicate_term(predicate)
+    found = (
+        (cast(Any, names.entity_term(answer)), confidence)
+        for answer, confidence in model.recall.best(2 * predicate + way, source, top, least)
+    )
+    return [
+        Prediction(term, link, given, it) if way else Prediction(given, link, term, it) for term, it in found
+    ]
+
+
 def predict(model: Trained, pattern: Pattern, top: int, least: float) -> list[Prediction]:
     check_whole("top", top)
     check_confidence(least)
@@ -71,6 +87,11 @@ def predict(model: Trained, pattern: Pattern, top: int, least: float) -> list[Pr
     subject = None if pattern.subject is None else names.subject(pattern.subject)
     object = None if pattern.object is None else names.entity(pattern.object)
     predicates = predictor.predicates if pattern.predicate is None else [model.predicted(pattern.predicate)]
+    is_limited = any(
+        it is not None for it in (pattern.subject_class, pattern.object_class, pattern.candidates)
+    )
+    if given == 2 and pattern.predicate is not None and not is_limited and top <= SHORTLIST:
+        return _from_the_shortlist(model, subject, predicates[0], object, top, least)
     candidates = None
     if pattern.candidates is not None and subject is not None and object is not None:
         predicates = sorted(set(map(model.predicted, pattern.candidates)))

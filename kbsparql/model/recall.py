@@ -1,0 +1,123 @@
+"""Answering for one triple, or one source, at a time, as a SPARQL engine asks.
+
+Each source and each answer is walked from once. What that finds is kept, within a bound on memory.
+"""
+
+import functools
+import heapq
+import random
+import threading
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from kbsparql.core import outlook
+from kbsparql.core.arrays import NOBODY, Array, Lists, ids
+from kbsparql.core.jit import Pinned, entry, pin
+from kbsparql.core.scratch import blank
+from kbsparql.core.standing import Weights
+from kbsparql.model.ballot import Panel, Queries
+from kbsparql.model.predictor import Predictor
+
+MOST_BYTES = 300_000_000
+_BYTES_OF_A_NUMBER = 300
+_NO_TARGETS = Lists.empty(1)
+
+
+class _Open(NamedTuple):
+    outlook: Pinned[outlook.Outlook]
+    listed: Array
+    sides: Array
+
+
+class _Desk:
+    """What one predicate needs. `judge` is `outlook.confidence`, which is called too often to check types."""
+
+    def __init__(self, predictor: Predictor, predicate: int) -> None:
+        ranker, relations = predictor.ranker, (2 * predicate, 2 * predicate + 1)
+        self.panels: list[Panel] = list(map(ranker.panel, relations))
+        self.weights: list[Weights] = list(map(ranker.vote.of, relations))
+        (forth, back), judge = self.panels, predictor.judge(predicate)
+        self.bench = pin(outlook.Bench(forth.voters, self.weights[0], back.voters, self.weights[1], judge))
+        self.judge: Callable[..., float] = self._first
+
+    def _first(self, *arguments: Any) -> float:
+        self.judge = entry(outlook.confidence, *arguments)
+        return self.judge(*arguments)
+
+    def open(self, way: int, source: int, hidden: int) -> tuple[_Open, int]:
+        """With its size in bytes."""
+        panel = self.panels[way]
+        ((_, found),) = panel.candidates(Queries(ids([source]), ids([hidden]), _NO_TARGETS))
+        listed, zeros = found.rows.entities, blank(panel.graph.entity_count)
+        pinned, sides, size = outlook.outlook(
+            panel.pinned,
+            self.weights[way],
+            found.seen,
+            found.totals[0],
+            found.touched,
+            found.sums,
+            listed,
+            zeros,
+        )
+        return _Open(pinned, listed, sides), size
+
+
+class Recall:
+    """Gives the confidences of `Predictor.confidence`. Threads may share it."""
+
+    def __init__(self, predictor: Predictor, most_bytes: int = MOST_BYTES) -> None:
+        self._predictor, self._room = predictor, most_bytes
+        self._desk = functools.lru_cache(predictor.ranker.most_panels // 2)(
+            functools.partial(_Desk, predictor)
+        )
+        self._opened: list[dict[int, _Open]] = [{} for _ in range(predictor.ranker.graph.relation_count)]
+        self._stated: dict[tuple[int, int, int], float] = {}
+        self._kept: list[tuple[dict[Any, Any], Any, int]] = []
+        self._keeping, self._luck = threading.Lock(), random.Random(0)
+
+    def _keep(self, table: dict[Any, Any], key: Any, value: Any, size: int) -> None:
+        with self._keeping:
+            self._room -= size
+            while self._room < 0 and (kept := self._kept):
+                # Joins go round and round, and would each time lose the oldest just before they need it.
+                at = self._luck.randrange(len(kept))
+                kept[at], kept[-1] = kept[-1], kept[at]
+                old_table, old_key, old_size = kept.pop()
+                old_table.pop(old_key, None)
+                self._room += old_size
+            table[key] = value
+            self._kept.append((table, key, size))
+
+    def _open(self, relation: int, source: int) -> _Open:
+        opened, size = self._desk(relation // 2).open(relation & 1, source, NOBODY)
+        self._keep(self._opened[relation], source, opened, size)
+        return opened
+
+    def confidence(self, subject: int, predicate: int, object: int) -> float:
+        desk, relation = self._desk(predicate), 2 * predicate
+        forth = self._opened[relation].get(subject) or self._open(relation, subject)
+        back = self._opened[relation + 1].get(object) or self._open(relation + 1, object)
+        found = desk.judge(desk.bench, forth[0], back[0])
+        return found if found != outlook.STATED else self._were_it_not_stated(subject, predicate, object)
+
+    def _were_it_not_stated(self, subject: int, predicate: int, object: int) -> float:
+        triple, desk = (subject, predicate, object), self._desk(predicate)
+        if (found := self._stated.get(triple)) is None:
+            (forth, _), (back, _) = desk.open(0, subject, object), desk.open(1, object, subject)
+            found = desk.judge(desk.bench, forth.outlook, back.outlook)
+            self._keep(self._stated, triple, found, _BYTES_OF_A_NUMBER)
+        return found
+
+    def best(self, relation: int, source: int, top: int, least: float) -> list[tuple[int, float]]:
+        """The `top` answers of the source's shortlist, with their confidences. Ties go to the lower id."""
+        _, listed, sides = self._opened[relation].get(source) or self._open(relation, source)
+        bounds, predicate = self._predictor.ceiling(relation, source, sides), relation // 2
+        order = (-sides["odds"]).argsort()
+        leaders: list[tuple[float, int]] = []
+        for answer, bound in zip(listed[order].tolist(), bounds[order].tolist(), strict=True):
+            if bound >= least:
+                subject, object = (answer, source) if relation & 1 else (source, answer)
+                if (found := self.confidence(subject, predicate, object)) >= least and found:
+                    (heapq.heappushpop if len(leaders) == top else heapq.heappush)(leaders, (found, -answer))
+                    least = leaders[0][0] if len(leaders) == top else least
+        return [(-answer, found) for found, answer in sorted(leaders, reverse=True)]
