@@ -103,3 +103,7 @@ def is_table(path: Path) -> bool:
 def facts(path: Path) -> Iterator[Quad]:
     """A file's triples, as `train` reads them. Raises KbsparqlError."""
     return Source(path).facts()
+
+
+def rank(model: Model) -> int:
+    return model._state().predictor.ranker.families.factors.rank

@@ -10,17 +10,15 @@ from typing import Any
 from pyoxigraph import Literal, NamedNode
 
 from kbsparql import terms
-from kbsparql.core.arrays import ids
+from kbsparql.core.arrays import NOBODY, ids
 from kbsparql.errors import QueryError
-from kbsparql.model.ballot import SHORTLIST
 from kbsparql.model.trained import Trained
+from kbsparql.sparql.ranks import POSITIONS, Ranks
 from kbsparql.tasks import explain
-from kbsparql.tasks.predict import Pattern, Prediction, predict
 from kbsparql.terms import Term
 
 _REMEMBERED = 1 << 16
-_REMEMBERED_RANKINGS = 1 << 12
-_FIRST = Literal(1)
+_LIKELY_DEPTH = 10
 _INTEGERS = {
     terms.XSD + name
     for name in ("integer", "int", "long", "short", "byte", "positiveInteger", "nonNegativeInteger")
@@ -39,6 +37,26 @@ class _Unbound(Exception):
     """The call has no value. The message says why, and names no term."""
 
 
+class _Numbers(dict[Term, int]):
+    """The model's number for each term in one position of a triple. Raises _Unbound."""
+
+    def __init__(self, model: Trained, position: str) -> None:
+        self._model, self.position = model, position
+
+    def __missing__(self, term: Term) -> int:
+        if self.position == "predicate":
+            if not self._model.predictor.predicts(number := self._model.names.find(term, "predicate")):
+                raise _Unbound("the model does not predict the predicate")
+        elif (number := self._model.names.find(term, "entity")) == NOBODY or (
+            self.position == "subject" and isinstance(term, Literal)
+        ):
+            raise _Unbound(f"the {self.position} is not an entity of the graph")
+        if len(self) >= _REMEMBERED:
+            self.clear()
+        self[term] = number
+        return number
+
+
 class Functions:
     """Oxigraph turns any exception in a function into an unbound value, so these are recorded.
 
@@ -47,75 +65,69 @@ class Functions:
 
     def __init__(self, model: Trained, log_failure: bool = False) -> None:
         self._model, self._log_failure = model, log_failure
-        self._ranking = functools.lru_cache(_REMEMBERED_RANKINGS)(self._rank_to)
-        self._compute = functools.lru_cache(_REMEMBERED)(self._value)
         self.failure: BaseException | None = None
         self.unbound: Counter[str] = Counter()
+        self._subjects, self._predicates, self._objects = self._numbers = [
+            _Numbers(model, position) for position in POSITIONS
+        ]
 
     def by_iri(self) -> dict[NamedNode, Callable[..., Any]]:
-        return {NamedNode(terms.KB + name): functools.partial(self._call, name) for name in ARGUMENTS}
+        subjects, predicates, objects = self._numbers
+        confidence = self._model.recall.confidence
+        bodies = {
+            "confidence": lambda s, p, o: Literal(confidence(subjects[s], predicates[p], objects[o])),
+            "explain": functools.lru_cache(_REMEMBERED)(self._explain),
+            **{position: self._ranked(position) for position in POSITIONS},
+        }
+        return {NamedNode(terms.KB + name): self._guarded(name, bodies[name]) for name in ARGUMENTS}
 
-    def _call(self, name: str, *arguments: Term) -> Term | None:
-        if self.failure and not self._log_failure:
+    def _guarded(self, name: str, body: Callable[..., Term]) -> Callable[..., Term | None]:
+        def call(*arguments: Term) -> Term | None:
+            if self.failure and not self._log_failure:
+                return None
+            try:
+                try:
+                    return body(*arguments)
+                except TypeError:
+                    check_count(name, len(arguments))
+                    raise
+            except _Unbound as reason:
+                self.unbound[f"kb:{name}: {reason}"] += 1
+            except BaseException as error:
+                if self._log_failure and str(error) != str(self.failure):
+                    logging.getLogger(__name__).error(
+                        "kb:%s is unbound: %s", name, error or type(error).__name__
+                    )
+                self.failure = error
             return None
-        try:
-            return self._compute(name, *arguments)
-        except _Unbound as reason:
-            self.unbound[f"kb:{name}: {reason}"] += 1
-        except BaseException as error:
-            if self._log_failure and str(error) != str(self.failure):
-                logging.getLogger(__name__).error("kb:%s is unbound: %s", name, error or type(error).__name__)
-            self.failure = error
-        return None
 
-    def _value(self, name: str, *arguments: Term) -> Term:
-        ranked = ARGUMENTS[name].endswith("?rank")
-        if len(arguments) != 3 and not (ranked and len(arguments) == 2):
-            raise QueryError(
-                f"kb:{name} takes ({ARGUMENTS[name]}), but was given {len(arguments)} argument(s)."
-            )
-        if ranked:
-            given = [position for position in ("subject", "predicate", "object") if position != name]
-            pattern = dict(zip(given, arguments, strict=False))
-            self._check(**pattern)
-            return getattr(self._at_rank(Pattern(**pattern), _rank(name, *arguments[2:])), name)  # type: ignore[arg-type]
-        self._check(*arguments)
-        subject, predicate, object = self._model.triple(*arguments)
-        if name == "explain":
-            return Literal(explain.main_evidence(self._model, predicate, ids([subject]), ids([object]))[0])
-        return Literal(
-            float(self._model.predictor.confidence(2 * predicate, ids([subject]), ids([object]))[0])
-        )
+        return call
 
-    def _check(
-        self, subject: Term | None = None, predicate: Term | None = None, object: Term | None = None
-    ) -> None:
-        find = self._model.names.find
-        if predicate is not None and not self._model.predictor.predicts(find(predicate, "predicate")):
-            raise _Unbound("the model does not predict the predicate")
-        for position, term in (("subject", subject), ("object", object)):
-            is_misplaced = position == "subject" and isinstance(term, Literal)
-            if term is not None and (is_misplaced or find(term, "entity") < 0):
-                raise _Unbound(f"the {position} is not an entity of the graph")
+    def _explain(self, subject: Term, predicate: Term, object: Term) -> Literal:
+        number, ends = self._predicates[predicate], ([self._subjects[subject]], [self._objects[object]])
+        return Literal(explain.main_evidence(self._model, number, *map(ids, ends))[0])
 
-    def _rank_to(self, pattern: Pattern, depth: int) -> list[Prediction]:
-        found = predict(self._model, pattern, depth, 0.0)
-        if depth <= SHORTLIST:
+    def _ranked(self, position: str) -> Callable[..., Term]:
+        ranks, rank_of = Ranks(self._model, position), functools.lru_cache(_REMEMBERED)(_rank)
+        firsts, seconds = (numbers for numbers in self._numbers if numbers.position != position)
+
+        def at_rank(first: Term, second: Term, rank: Term | None = None) -> Term:
+            place, depth = (1, 1) if rank is None else (rank_of(position, rank), _LIKELY_DEPTH)
+            firsts[first], seconds[second]  # raises for a term that cannot stand there
+            if (found := ranks.at(first, second, place, depth)) is None:
+                raise _Unbound("the rank is past the last one")
             return found
-        # The shortlist keeps its ranks, so that no answer is given twice.
-        return list(dict.fromkeys(self._ranking(pattern, SHORTLIST) + found))
 
-    def _at_rank(self, pattern: Pattern, rank: int) -> Prediction:
-        everything = len(self._model.snapshot.entities) + len(self._model.snapshot.predicates)
-        found = self._ranking(
-            pattern, next((depth for depth in (1, 10, SHORTLIST) if rank <= depth), everything)
-        )
-        if rank > len(found):
-            raise _Unbound("the rank is past the last one")
-        return found[rank - 1]
+        return at_rank
 
 
-def _rank(name: str, given: Term = _FIRST) -> int:
+def check_count(name: str, count: int) -> None:
+    most = ARGUMENTS[name].count("?")
+    if count not in (most, most - ARGUMENTS[name].endswith("?rank")):
+        raise QueryError(f"kb:{name} takes ({ARGUMENTS[name]}), but was given {count} argument(s).")
+
+
+def _rank(name: str, given: Term) -> int:
     if (
         isinstance(given, Literal)
         and given.datatype.value in _INTEGERS
