@@ -13,10 +13,9 @@ from pyoxigraph import Quad
 from benchmarks.dataset import Array, Row
 from benchmarks.ranking import WAYS, Candidates, ends
 from kbsparql import Model
-from kbsparql.core import pairs
 from kbsparql.core.arrays import ids
 from kbsparql.features import vcrf
-from kbsparql.model.ballot import Queries
+from kbsparql.model.ballot import COLUMN, Ballot, Panel, Queries
 from kbsparql.parallel import Workers
 from kbsparql.store import rdf_file, table_file, text
 from kbsparql.store.source import Source
@@ -86,8 +85,14 @@ def uniform_penalty() -> Iterator[None]:
 @contextmanager
 def no_direct_links() -> Iterator[None]:
     """In this block the vote takes no pair for linked. Paths of one step still count."""
-    closeness = pairs.closeness
-    with mock.patch.object(pairs, "closeness", lambda *given: closeness(*given) * np.array([0, 0, 1], "f")):
+    ballots = Panel.ballots
+
+    def unlinked(panel: Panel, queries: Queries) -> Iterator[tuple[slice, Ballot]]:
+        for block, ballot in ballots(panel, queries):
+            ballot.features[:, [COLUMN["linked this way"], COLUMN["linked the other way"]]] = 0
+            yield block, ballot
+
+    with mock.patch.object(Panel, "ballots", unlinked):
         yield
 
 

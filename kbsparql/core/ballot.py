@@ -7,7 +7,7 @@ import numpy as np
 
 from kbsparql.core import linear, marks, profile, rescal, walk
 from kbsparql.core.arrays import NOBODY, Array, Lists, Steps
-from kbsparql.core.jit import Pinned, kernel, part
+from kbsparql.core.jit import Pinned, kernel, part, unpin
 from kbsparql.core.pairs import Neighbours
 
 _MOST_COMPARED_ANSWERS = 16
@@ -73,7 +73,7 @@ class Voters(NamedTuple):
     unit: Array
     core: Array
     inverse_core: Array
-    clues: marks.Clues
+    clues: Pinned[marks.Clues]
 
 
 class Views(NamedTuple):
@@ -94,7 +94,7 @@ class Views(NamedTuple):
 
 @kernel
 def views(pinned: Pinned[Voters], sources: Array, hidden: Array) -> Views:
-    voters, count = pinned.value, len(sources)
+    voters, count = unpin(pinned), len(sources)
     steps, relation, A = voters.steps, voters.relation, voters.A
     offsets = np.zeros(count + 1, np.int64)
     for query in range(count):
@@ -126,7 +126,7 @@ def views(pinned: Pinned[Voters], sources: Array, hidden: Array) -> Views:
 
 @part
 def describe(
-    voters: Voters,
+    pinned: Pinned[Voters],
     seen: Views,
     query: int,
     totals: Array,
@@ -139,6 +139,7 @@ def describe(
 
     totals: the query's two log normalisers. by_paths, by_links: see `sum_paths` and `pairs.spread`.
     """
+    voters = unpin(pinned)
     source, is_hidden = seen.sources[query], entity == seen.hidden[query]
     known = seen.known.entities[seen.known.offsets[query] : seen.known.offsets[query + 1]]
     parts = seen.hidden_parts[query] if is_hidden else voters.parts[entity]
@@ -183,28 +184,3 @@ def describe(
     if len(out) > FIRST_CLUE:
         marks.describe(voters.clues, source, entity, is_hidden, out[FIRST_CLUE:])
     return profile.log_expected(voters.expectation, parts[0], parts[1])
-
-
-@kernel
-def describe_all(
-    pinned: Pinned[Voters], seen: Views, totals: Array, rows: Lists, by_paths: Array, by_links: Array
-) -> tuple[Array, Array]:
-    """`describe` for each entity of each query's list. by_paths and by_links have a row for each."""
-    voters = pinned.value
-    features, expected = (
-        np.empty((len(rows.entities), voters.width), np.float32),
-        np.empty(len(rows.entities)),
-    )
-    for query in range(len(seen.sources)):
-        for row in range(rows.offsets[query], rows.offsets[query + 1]):
-            expected[row] = describe(
-                voters,
-                seen,
-                query,
-                totals[query],
-                rows.entities[row],
-                by_paths[row],
-                by_links[row],
-                features[row],
-            )
-    return features, expected

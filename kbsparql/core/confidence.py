@@ -6,7 +6,7 @@ import numpy as np
 
 from kbsparql.core import chance
 from kbsparql.core.arrays import Array
-from kbsparql.core.jit import Pinned, kernel, part
+from kbsparql.core.jit import Pinned, kernel, part, unpin
 from kbsparql.core.objection import Bars, objection
 from kbsparql.core.restating import Retellings, restating
 
@@ -30,8 +30,9 @@ class Judge(NamedTuple):
 
 
 @part
-def judge(by: Judge, subject: int, object: int, forth: Any, back: Any, room: Array) -> float:
+def judge(pinned: Pinned[Judge], subject: int, object: int, forth: Any, back: Any, room: Array) -> float:
     """forth, back: the SIDE records from the subject and from the object. room: for the inputs."""
+    by = unpin(pinned)
     if objection(by.bars, subject, object):
         return 0.0
     lead, other = (forth, back) if by.leads_from_subject else (back, forth)
@@ -47,7 +48,7 @@ def judge(by: Judge, subject: int, object: int, forth: Any, back: Any, room: Arr
 
 @kernel
 def judge_all(pinned: Pinned[Judge], subjects: Array, objects: Array, forth: Array, back: Array) -> Array:
-    by, out, room = pinned.value, np.empty(len(subjects)), np.empty(chance.INPUTS)
+    out, room = np.empty(len(subjects)), np.empty(chance.INPUTS)
     for i in range(len(subjects)):
-        out[i] = judge(by, subjects[i], objects[i], forth[i], back[i], room)
+        out[i] = judge(pinned, subjects[i], objects[i], forth[i], back[i], room)
     return out

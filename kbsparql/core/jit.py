@@ -7,9 +7,10 @@ from collections.abc import Callable
 from typing import Any, Generic, TypeVar, cast
 
 import numba
-from numba.core import event, types
+from numba.core import cgutils, event, imputils, types
+from numba.core.runtime.context import NRTContext
 from numba.experimental import structref
-from numba.extending import register_jitable
+from numba.extending import intrinsic, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Value = TypeVar("Value")
@@ -40,7 +41,8 @@ def part(function: Function, fastmath: object = False) -> Function:
 
     It cannot make or return an array. In return it counts no references, which would cost more than its work.
     """
-    return cast(Function, register_jitable(_nrt=False, error_model="numpy", fastmath=fastmath)(function))
+    jit = register_jitable(_nrt=False, forceinline=True, error_model="numpy", fastmath=fastmath)
+    return cast(Function, jit(function))
 
 
 def vector_part(function: Function) -> Function:
@@ -61,14 +63,30 @@ structref.define_proxy(_Pinned, _PinnedType, ["value"])
 
 class Pinned(Generic[Value]):
     """A value that numba has already unpacked. A kernel takes it at the cost of one number, however
-    many arrays it holds. Only kernels can read `value`."""
-
-    value: Value
+    many arrays it holds."""
 
 
 @kernel
 def pin(value: Value) -> Pinned[Value]:
     return _Pinned(value)
+
+
+def _unpin(_: Any, pinned: Any) -> Any:
+    held = pinned.field_dict["value"]
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        memory = cgutils.create_struct_proxy(pinned)(context, builder, value=arguments[0]).meminfo
+        start = NRTContext(context, True).meminfo_data(builder, memory)
+        value = context.unpack_value(
+            builder, held, builder.bitcast(start, context.get_data_type(held).as_pointer())
+        )
+        return imputils.impl_ret_borrowed(context, builder, held, value)
+
+    return held(pinned), generate
+
+
+unpin: Callable[[Pinned[Value]], Value] = intrinsic(_unpin)
+"""For kernels and parts. Numba's own way to read a field does not compile in a part."""
 
 
 def entry(function: Function, *example: Any) -> Function:

@@ -6,7 +6,7 @@ import numpy as np
 
 from kbsparql.core import lookup
 from kbsparql.core.arrays import Array, Lists
-from kbsparql.core.jit import Pinned, kernel, part
+from kbsparql.core.jit import Pinned, kernel, part, unpin
 
 SMOOTHING = 2.0
 LEAST_LIFT = 3.0
@@ -106,8 +106,9 @@ def shared(held: Lists, weights: Array, source: int, answer: int) -> float:
 
 
 @part
-def describe(clues: Clues, source: int, answer: int, stated: bool, out: Array) -> None:
+def describe(pinned: Pinned[Clues], source: int, answer: int, stated: bool, out: Array) -> None:
     """Fill `out` with the lifts of the classes and of the tokens, each forth and back, and `shared`."""
+    clues = unpin(pinned)
     classes, tokens = clues.classes, clues.tokens
     out[0], out[1] = lifts(classes.held, classes.forth, clues.forth, source, answer, stated)
     out[2], out[3] = lifts(classes.held, classes.back, clues.back, answer, source, stated)
@@ -132,7 +133,7 @@ def _gather(kind: Kind, source: int, is_seen: Array, found: Array, count: int) -
 @kernel
 def suggestions(pinned: Pinned[Clues], sources: Array, hidden: Array, barred: Lists, blank: Array) -> Lists:
     """A few candidates for each source, which no path need reach. The strongest come first."""
-    clues, offsets = pinned.value, np.zeros(len(sources) + 1, np.int64)
+    clues, offsets = unpin(pinned), np.zeros(len(sources) + 1, np.int64)
     best, strengths = np.empty(len(sources) * _MOST_SUGGESTED + 1, np.int32), np.empty(_MOST_SUGGESTED + 1)
     found, row = np.empty(len(clues.forth.leaving) + 1, np.int32), np.empty(COLUMNS, np.float32)
     for query in range(len(sources)):
@@ -145,7 +146,7 @@ def suggestions(pinned: Pinned[Clues], sources: Array, hidden: Array, barred: Li
                 continue
             blank[answer] = 0
             # Judged without the hidden edge, which may be all that led here.
-            describe(clues, source, answer, answer == hidden[query], row)
+            describe(pinned, source, answer, answer == hidden[query], row)
             strength, place = max(max(row[0], row[4]) - np.log(LEAST_LIFT), 0.0) + row[8], kept
             if strength > 0:
                 while place and (strengths[place - 1], -own[place - 1]) < (strength, -answer):

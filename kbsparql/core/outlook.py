@@ -5,16 +5,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kbsparql.core import ballot, chance, lookup, pairs, standing
-from kbsparql.core.arrays import NOBODY, Array, Lists
+from kbsparql.core.arrays import NOBODY, Array
+from kbsparql.core.candidates import Candidates
 from kbsparql.core.confidence import Judge, judge
-from kbsparql.core.jit import Pinned, kernel, part, pin
+from kbsparql.core.jit import Pinned, kernel, part, pin, unpin
+from kbsparql.core.standing import SIDE
 
 STATED = -1.0
+
+_FIXED_BYTES = 14_000
 
 
 class Outlook(NamedTuple):
     """seen: of this one query. path_slots, link_slots: hash tables from an entity to its row of
-    by_paths and by_links, whose last rows are zeros."""
+    by_paths and by_links, whose last rows are zeros. sides: those of the field's entities."""
 
     seen: ballot.Views
     totals: Array
@@ -22,17 +26,17 @@ class Outlook(NamedTuple):
     by_paths: Array
     link_slots: Array
     by_links: Array
+    sides: Array
     field: standing.Field
 
 
 class Bench(NamedTuple):
-    """All that judges one predicate: from the subject, from the object, and both together."""
+    """All that judges one predicate. The pairs are from the subject and from the object."""
 
-    forth: ballot.Voters
-    forth_weights: standing.Weights
-    back: ballot.Voters
-    back_weights: standing.Weights
-    judge: Judge
+    voters: tuple[Pinned[ballot.Voters], Pinned[ballot.Voters]]
+    weights: tuple[Pinned[standing.Weights], Pinned[standing.Weights]]
+    judge: Pinned[Judge]
+    room: int  # for the features and the hinges
 
 
 @kernel
@@ -45,67 +49,79 @@ def _table(keys: Array) -> Array:
 
 
 @part
-def _fill(
-    side: Any, voters: ballot.Voters, weights: standing.Weights, of: Outlook, entity: int, room: Array
-) -> None:
-    """Make `side` the entity's SIDE record. room: float32, for the features and the hinges."""
+def _fill(side: Any, pinned: Pinned[Bench], way: int, of: Outlook, entity: int, room: Array) -> None:
+    """Make `side` the entity's SIDE record, but for its place in the field."""
+    voters, weights = unpin(pinned).voters[way], unpin(unpin(pinned).weights[way])
     by_paths = of.by_paths[of.path_slots[lookup.slot_of(of.path_slots, entity), 1]]
     by_links = of.by_links[of.link_slots[lookup.slot_of(of.link_slots, entity), 1]]
-    features, known = room[: voters.width], len(of.seen.known.entities)
+    features, known = room[: len(weights.own)], len(of.seen.known.entities)
     expected = ballot.describe(voters, of.seen, 0, of.totals, entity, by_paths, by_links, features)
-    own = standing.score(weights, features, room[voters.width :])
-    standing.fill(side, of.field, entity, own, features, by_paths[3] - 1, known, expected)
+    own = standing.score(weights, features, room[len(features) :])
+    standing.fill(side, own, features, by_paths[3] - 1, known, expected)
 
 
 @kernel
 def outlook(
-    pinned: Pinned[ballot.Voters],
-    weights: standing.Weights,
-    seen: ballot.Views,
-    totals: Array,
-    touched: Lists,
-    sums: Array,
-    listed: Array,
-    blank: Array,
-) -> tuple[Pinned[Outlook], Array, int]:
-    """For one query, from its `sum_paths` and its shortlist. Also returns about how many bytes it holds."""
-    voters = pinned.value
-    found, near = blank.reshape(-1, 4), np.empty(len(voters.prior) + 1, np.int32)
-    count = pairs.spread(voters.neighbours, voters.relation & 1, seen.sources[0], seen.hidden[0], found, near)
-    by_links, by_paths = (
-        np.zeros((count + 1, 3), np.float32),
-        np.zeros((len(touched.entities) + 1, 4), np.float32),
-    )
+    bench: Pinned[Bench], way: int, pinned: Pinned[Candidates], blank: Array
+) -> tuple[Pinned[Outlook], Array, Array, int]:
+    """For the candidates of one query without targets. Also its shortlist, their sides, and its bytes."""
+    voters, seen, touched, sums, rows, _, _, totals = unpin(pinned)
+    neighbours, listed = unpin(voters).neighbours, rows.entities
+    found, near = blank.reshape(-1, 4), np.empty(len(neighbours.lists.offsets), np.int32)
+    count = pairs.spread(neighbours, way, seen.sources[0], seen.hidden[0], found, near)
+    by_links = np.zeros((count + 1, 3), np.float32)
     for place in range(count):
         for k in range(3):
             by_links[place, k] = found[near[place], k]
     pairs.wipe(found, near, count)
+    by_paths = np.zeros((len(touched.entities) + 1, 4), np.float32)
     for place in range(len(touched.entities)):
         for k in range(4):
             by_paths[place, k] = sums[k, place]
-    tables = seen, totals, _table(touched.entities), by_paths, _table(near[:count]), by_links
-    unranked = Outlook(*tables, standing.Field(listed[:0], np.empty(0), 0.0, 0.0))
-    sides, scores = np.empty(len(listed), standing.SIDE), np.empty(len(listed))
-    room = np.empty(voters.width + len(weights.offsets), np.float32)
+    sides, scores, room = (
+        np.empty(len(listed), SIDE),
+        np.empty(len(listed)),
+        np.empty(unpin(bench).room, np.float32),
+    )
+    tables = seen, totals[0], _table(touched.entities), by_paths, _table(near[:count]), by_links, sides
+    unranked = Outlook(*tables, standing.Field(listed, scores, 0.0, 0.0))
     for place in range(len(listed)):
-        _fill(sides[place], voters, weights, unranked, listed[place], room)
+        _fill(sides[place], bench, way, unranked, listed[place], room)
         scores[place] = sides[place].score
     field = standing.Field(listed, scores, *standing.mass(scores))
     for place in range(len(listed)):
-        sides[place].odds = standing.odds(field, scores[place], True)
-    size = 32 * len(by_paths) + 28 * count + 4 * len(seen.known.entities) + 8 * voters.A.shape[1] + 12_000
-    return pin(Outlook(*tables, field)), sides, size
+        standing.place(sides[place], field, True)
+    size = (
+        32 * len(by_paths) + 28 * count + 4 * len(seen.known.entities) + 8 * seen.vectors.size + _FIXED_BYTES
+    )
+    return pin(Outlook(*tables, field)), listed, sides, size
+
+
+@part
+def _confidence(
+    bench: Pinned[Bench],
+    outlooks: tuple[Pinned[Outlook], Pinned[Outlook]],
+    sides: Array,
+    room: Array,
+    inputs: Array,
+) -> float:
+    ends = unpin(outlooks[0]).seen.sources[0], unpin(outlooks[1]).seen.sources[0]
+    known = unpin(outlooks[0]).seen.known.entities
+    if lookup.holds(known, 0, len(known), ends[1]):
+        return STATED
+    for way in range(2):
+        of = unpin(outlooks[way])
+        at = standing.find(of.field, ends[1 - way])
+        if at != NOBODY:
+            sides[way] = of.sides[at]
+        else:
+            _fill(sides[way], bench, way, of, ends[1 - way], room)
+            standing.place(sides[way], of.field, False)
+    return judge(unpin(bench).judge, ends[0], ends[1], sides[0], sides[1], inputs)
 
 
 @kernel
-def confidence(pinned: Pinned[Bench], from_subject: Pinned[Outlook], from_object: Pinned[Outlook]) -> float:
+def confidence(bench: Pinned[Bench], from_subject: Pinned[Outlook], from_object: Pinned[Outlook]) -> float:
     """Of the triple between the two sources. STATED if it is, and the outlooks do not hide it."""
-    bench, forth, back = pinned.value, from_subject.value, from_object.value
-    subject, object, known = forth.seen.sources[0], back.seen.sources[0], forth.seen.known.entities
-    if lookup.holds(known, 0, len(known), object):
-        return STATED
-    sides = np.empty(2, standing.SIDE)
-    room = np.empty(bench.forth.width + len(bench.forth_weights.offsets), np.float32)
-    _fill(sides[0], bench.forth, bench.forth_weights, forth, object, room)
-    _fill(sides[1], bench.back, bench.back_weights, back, subject, room)
-    return judge(bench.judge, subject, object, sides[0], sides[1], np.empty(chance.INPUTS))
+    sides, room = np.empty(2, SIDE), np.empty(unpin(bench).room, np.float32)
+    return _confidence(bench, (from_subject, from_object), sides, room, np.empty(chance.INPUTS))

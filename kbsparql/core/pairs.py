@@ -6,7 +6,7 @@ import numpy as np
 
 from kbsparql.core import lookup
 from kbsparql.core.arrays import Array, Lists
-from kbsparql.core.jit import kernel, part
+from kbsparql.core.jit import part
 
 
 class Neighbours(NamedTuple):
@@ -61,19 +61,3 @@ def wipe(found: Array, near: Array, count: int) -> None:
     for at in range(count):
         for k in range(4):
             found[np.uint32(near[at]), k] = 0
-
-
-@kernel
-def closeness(
-    neighbours: Neighbours, way: int, sources: Array, hidden: Array, rows: Lists, blank: Array
-) -> Array:
-    """For each entity in list i, the three numbers that `spread` finds from sources[i]."""
-    found, near = blank.reshape(-1, 4), np.empty(len(neighbours.lists.offsets), np.int32)
-    out = np.empty((len(rows.entities), 3), np.float32)
-    for query in range(len(sources)):
-        count = spread(neighbours, way, sources[query], hidden[query], found, near)
-        for row in range(rows.offsets[query], rows.offsets[query + 1]):
-            for k in range(3):
-                out[row, k] = found[rows.entities[row], k]
-        wipe(found, near, count)
-    return out

@@ -81,33 +81,31 @@ def mass(scores: Array) -> tuple[float, float]:
 
 
 @part
-def odds(field: Field, own: float, is_listed: bool) -> float:
-    """The log-odds of a score against the other entities, under the softmax."""
-    rest = field.total - np.exp(own - field.highest) if is_listed else field.total
-    return min(own - field.highest - np.log(rest + 1e-9), 20.0)
+def find(field: Field, entity: int) -> int:
+    """The entity's place in the shortlist, or NOBODY."""
+    found = np.int32(0)
+    for i in range(len(field.entities)):
+        found |= np.int32(i + 1) if field.entities[i] == entity else np.int32(0)
+    return int(found) - 1
 
 
 @part
-def fill(
-    side: Any,
-    field: Field,
-    entity: int,
-    own: float,
-    features: Array,
-    rule: float,
-    known: int,
-    expected: float,
-) -> None:
-    """Make `side` the entity's SIDE record. own: its score."""
-    listed, ahead = 0, 0
-    for i in range(len(field.scores)):
-        listed += field.entities[i] == entity
-        ahead += int(field.scores[i] > own) + int(field.scores[i] >= own)
-    side.score, side.odds = own, odds(field, own, listed > 0)
-    side.rank, side.listed = 1 + (ahead - listed) / 2, listed
+def fill(side: Any, own: float, features: Array, rule: float, known: int, expected: float) -> None:
+    """The fields of a SIDE record that do not depend on the other candidates. own: its score."""
+    side.score, side.known, side.expected = own, known, expected
     side.paths, side.strongest, side.rule = features[AT.path_score], features[AT.strongest_path], rule
     side.linked, side.degree = features[AT.linked_this_way] > 0, features[AT.degree]
-    side.known, side.expected = known, expected
+
+
+@part
+def place(side: Any, field: Field, is_listed: bool) -> None:
+    """The others: the log-odds under the softmax, and the rank with ties averaged."""
+    own, ahead = side.score, 0
+    for i in range(len(field.scores)):
+        ahead += int(field.scores[i] > own) + int(field.scores[i] >= own)
+    rest = field.total - np.exp(own - field.highest) if is_listed else field.total
+    side.odds = min(own - field.highest - np.log(rest + 1e-9), 20.0)
+    side.rank, side.listed = 1 + (ahead - is_listed) / 2, is_listed
 
 
 @kernel
@@ -123,14 +121,6 @@ def sides(
         highest, total = mass(scores[first:end])
         field = Field(rows.entities[first:end], scores[first:end], highest, total)
         for row in range(first, rows.offsets[query + 1]):
-            fill(
-                out[row],
-                field,
-                rows.entities[row],
-                scores[row],
-                features[row],
-                rule[row],
-                known[query],
-                expected[row],
-            )
+            fill(out[row], scores[row], features[row], rule[row], known[query], expected[row])
+            place(out[row], field, row < end or find(field, rows.entities[row]) >= 0)
     return out

@@ -42,7 +42,7 @@ class PathModel:
         return PathTrie(self.paths)
 
     @cached_property
-    def _node_weights(self) -> Array:
+    def node_weights(self) -> Array:
         weights = np.zeros((self.trie.nodes, 2), np.float32)
         weights[self.trie.rules] = self.weights
         return weights
@@ -60,7 +60,7 @@ class PathModel:
                 block,
                 reach,
                 *path_features.sum_paths(
-                    reach, queries, rules, self._node_weights, graph.entity_count, blank(graph.entity_count)
+                    reach, queries, rules, self.node_weights, graph.entity_count, blank(graph.entity_count)
                 ),
             )
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from kbsparql.core import ballot, linear, marks, pairs, rescal, shortlist
+from kbsparql.core import ballot, linear, shortlist
 from kbsparql.core.arrays import NOBODY, Array, Lists, ids, offsets_of
-from kbsparql.core.jit import pin
+from kbsparql.core.candidates import Candidates, Scouts, candidates, described
+from kbsparql.core.jit import Pinned, pin
 from kbsparql.core.scratch import blank
 from kbsparql.features import clues
 from kbsparql.features.neighbourhood import Prior
@@ -85,18 +85,6 @@ def _plausible(log_expected: Array) -> Array:
     ]
 
 
-class Candidates(NamedTuple):
-    """For a block of queries: what `PathModel.walk` gave, and then `shortlist.shortlist`."""
-
-    seen: ballot.Views
-    touched: Lists
-    sums: Array
-    rows: Lists
-    reached: Array
-    listed: Array
-    totals: Array
-
-
 class Panel:
     """The families of one relation, set up to answer queries on one graph."""
 
@@ -112,9 +100,9 @@ class Panel:
         self.expected = prior.log_expected(prior.parts)
         has_prior = weights.any() or not factors.rank
         pooled = _plausible(self.expected) if has_prior else np.arange(graph.entity_count)
-        self._pool = shortlist.Pool.of(pooled, (scores - log_total).astype(np.float32))
-        self._with_factors = self._pool.entities[: len(pooled) if factors.rank else 0]
-        self.voters = ballot.Voters(
+        pool = shortlist.Pool.of(pooled, (scores - log_total).astype(np.float32))
+        self.clues = clues.clues_of(graph, relation, families.names)
+        voters = ballot.Voters(
             self.relation,
             column_count(graph),
             graph.steps,
@@ -123,7 +111,7 @@ class Panel:
             prior.readout,
             prior.parts,
             prior.expectation,
-            self._pool.prior,
+            pool.prior,
             np.array(self.paths.prior_mix, np.float64),
             log_total,
             float(self.paths.self_score),
@@ -132,40 +120,23 @@ class Panel:
             factors.unit,
             factors.R[relation],
             factors.R[relation ^ 1],
-            clues.clues_of(graph, relation, families.names),
+            pin(self.clues),
         )
-        self.pinned = pin(self.voters)
-        self._clues = pin(self.voters.clues) if graph.has_marks else None
+        self.voters = pin(voters)
+        self._scouts = pin(
+            Scouts(self.voters, self.paths.trie.rules, self.paths.node_weights, pool, SHORTLIST)
+        )
 
-    def candidates(self, queries: Queries) -> Iterator[tuple[slice, Candidates]]:
-        walks = self.paths.walk(self.graph, self.relation, queries.sources, queries.hidden, self.breadth)
-        for block, _, touched, sums in walks:
-            sources, hidden, zeros = queries.sources[block], queries.hidden[block], blank(len(self.expected))
-            seen = ballot.views(self.pinned, sources, hidden)
-            chosen = shortlist.shortlist(
-                touched,
-                sums[0],
-                self._pool,
-                rescal.dot_all(self.voters.A, self._with_factors, seen.vectors),
-                sources,
-                self.voters.self_score,
-                seen.known,
-                hidden,
-                seen.hidden_prior,
-                marks.suggestions(self._clues, sources, hidden, seen.known, zeros)
-                if self._clues
-                else Lists.empty(len(sources)),
-                queries.targets.part(block),
-                SHORTLIST,
-                zeros,
+    def candidates(self, queries: Queries) -> Iterator[tuple[slice, Pinned[Candidates]]]:
+        sources, hidden, zeros = queries.sources, queries.hidden, blank(self.graph.entity_count)
+        for block, reach in self.graph.walk(
+            self.paths.trie.trie, sources, self.relation, hidden, self.breadth
+        ):
+            targets = (
+                queries.targets if block.stop - block.start == len(sources) else queries.targets.part(block)
             )
-            yield block, Candidates(seen, touched, sums, *chosen)
+            yield block, candidates(self._scouts, reach, sources[block], hidden[block], targets, zeros)
 
     def ballots(self, queries: Queries) -> Iterator[tuple[slice, Ballot]]:
-        for block, (seen, _, sums, rows, reached, listed, totals) in self.candidates(queries):
-            by_paths, zeros = np.ascontiguousarray(sums[:, reached].T), blank(len(self.expected))
-            by_links = pairs.closeness(
-                self.voters.neighbours, self.relation & 1, seen.sources, seen.hidden, rows, zeros
-            )
-            features, expected = ballot.describe_all(self.pinned, seen, totals, rows, by_paths, by_links)
-            yield block, Ballot(rows, listed, features, seen.known.lengths(), expected, by_paths[:, 3] - 1)
+        for block, found in self.candidates(queries):
+            yield block, Ballot(*described(found, blank(self.graph.entity_count)))

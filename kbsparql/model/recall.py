@@ -14,8 +14,7 @@ from kbsparql.core import outlook
 from kbsparql.core.arrays import NOBODY, Array, Lists, ids
 from kbsparql.core.jit import Pinned, entry, pin
 from kbsparql.core.scratch import blank
-from kbsparql.core.standing import Weights
-from kbsparql.model.ballot import Panel, Queries
+from kbsparql.model.ballot import Queries
 from kbsparql.model.predictor import Predictor
 
 MOST_BYTES = 300_000_000
@@ -34,10 +33,15 @@ class _Desk:
 
     def __init__(self, predictor: Predictor, predicate: int) -> None:
         ranker, relations = predictor.ranker, (2 * predicate, 2 * predicate + 1)
-        self.panels: list[Panel] = list(map(ranker.panel, relations))
-        self.weights: list[Weights] = list(map(ranker.vote.of, relations))
-        (forth, back), judge = self.panels, predictor.judge(predicate)
-        self.bench = pin(outlook.Bench(forth.voters, self.weights[0], back.voters, self.weights[1], judge))
+        self.panels, weights = list(map(ranker.panel, relations)), list(map(ranker.vote.of, relations))
+        self.bench = pin(
+            outlook.Bench(
+                (self.panels[0].voters, self.panels[1].voters),
+                (pin(weights[0]), pin(weights[1])),
+                pin(predictor.judge(predicate)),
+                len(weights[0].own) + len(weights[0].offsets),
+            )
+        )
         self.judge: Callable[..., float] = self._first
 
     def _first(self, *arguments: Any) -> float:
@@ -48,18 +52,8 @@ class _Desk:
         """With its size in bytes."""
         panel = self.panels[way]
         ((_, found),) = panel.candidates(Queries(ids([source]), ids([hidden]), _NO_TARGETS))
-        listed, zeros = found.rows.entities, blank(panel.graph.entity_count)
-        pinned, sides, size = outlook.outlook(
-            panel.pinned,
-            self.weights[way],
-            found.seen,
-            found.totals[0],
-            found.touched,
-            found.sums,
-            listed,
-            zeros,
-        )
-        return _Open(pinned, listed, sides), size
+        *opened, size = outlook.outlook(self.bench, way, found, blank(panel.graph.entity_count))
+        return _Open._make(opened), size
 
 
 class Recall:
@@ -110,14 +104,17 @@ class Recall:
 
     def best(self, relation: int, source: int, top: int, least: float) -> list[tuple[int, float]]:
         """The `top` answers of the source's shortlist, with their confidences. Ties go to the lower id."""
-        _, listed, sides = self._opened[relation].get(source) or self._open(relation, source)
-        bounds, predicate = self._predictor.ceiling(relation, source, sides), relation // 2
-        order = (-sides["odds"]).argsort()
+        own, listed, sides = self._opened[relation].get(source) or self._open(relation, source)
+        bounds, order = self._predictor.ceiling(relation, source, sides), (-sides["odds"]).argsort()
+        desk, others = self._desk(relation // 2), self._opened[relation ^ 1]
         leaders: list[tuple[float, int]] = []
         for answer, bound in zip(listed[order].tolist(), bounds[order].tolist(), strict=True):
             if bound >= least:
-                subject, object = (answer, source) if relation & 1 else (source, answer)
-                if (found := self.confidence(subject, predicate, object)) >= least and found:
+                other = (others.get(answer) or self._open(relation ^ 1, answer))[0]
+                found = (
+                    desk.judge(desk.bench, other, own) if relation & 1 else desk.judge(desk.bench, own, other)
+                )
+                if found >= least and found:
                     (heapq.heappushpop if len(leaders) == top else heapq.heappush)(leaders, (found, -answer))
                     least = leaders[0][0] if len(leaders) == top else least
         return [(-answer, found) for found, answer in sorted(leaders, reverse=True)]

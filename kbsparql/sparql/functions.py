@@ -74,7 +74,7 @@ class Functions:
     def by_iri(self) -> dict[NamedNode, Callable[..., Any]]:
         subjects, predicates, objects = self._numbers
         confidence = self._model.recall.confidence
-        bodies = {
+        bodies: dict[str, Callable[..., Term]] = {
             "confidence": lambda s, p, o: Literal(confidence(subjects[s], predicates[p], objects[o])),
             "explain": functools.lru_cache(_REMEMBERED)(self._explain),
             **{position: self._ranked(position) for position in POSITIONS},

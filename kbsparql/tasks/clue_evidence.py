@@ -17,7 +17,7 @@ class Clue(NamedTuple):
 
 def clues_of(model: Trained, subject: int, predicate: int, object: int) -> list[Clue]:
     snapshot, names = model.snapshot, model.names
-    counted = model.predictor.ranker.panel(2 * predicate).voters.clues
+    counted = model.predictor.ranker.panel(2 * predicate).clues
     stated = bool(snapshot.graph.states(2 * predicate, ids([subject]), ids([object]))[0])
 
     def described(kind: int, mark: int) -> str:

@@ -1,0 +1,83 @@
+"""From a block of walks to each query's candidates, and on to their features."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kbsparql.core import ballot, marks, pairs, path_features, rescal, shortlist
+from kbsparql.core.arrays import Array, Lists, Reach
+from kbsparql.core.jit import Pinned, kernel, pin, unpin
+
+
+class Scouts(NamedTuple):
+    """What finds a relation's candidates. rules, weights: see `sum_paths`. size: of a shortlist."""
+
+    voters: Pinned[ballot.Voters]
+    rules: Array
+    weights: Array
+    pool: shortlist.Pool
+    size: int
+
+
+class Candidates(NamedTuple):
+    """After `seen` come the results of `sum_paths`, and then those of `shortlist`."""
+
+    voters: Pinned[ballot.Voters]
+    seen: ballot.Views
+    touched: Lists
+    sums: Array
+    rows: Lists
+    reached: Array
+    listed: Array
+    totals: Array
+
+
+@kernel
+def candidates(
+    pinned: Pinned[Scouts], reach: Reach, sources: Array, hidden: Array, targets: Lists, blank: Array
+) -> Pinned[Candidates]:
+    voters, rules, weights, pool, size = unpin(pinned)
+    A, self_score, clues = unpin(voters).A, unpin(voters).self_score, unpin(voters).clues
+    touched, sums = path_features.sum_paths(reach, len(sources), rules, weights, len(pool.prior), blank)
+    seen = ballot.views(voters, sources, hidden)
+    latent = rescal.dot_all(A, pool.entities if A.shape[1] else pool.entities[:0], seen.vectors)
+    suggested = marks.suggestions(clues, sources, hidden, seen.known, blank)
+    rows, reached, listed, totals = shortlist.shortlist(
+        touched,
+        sums[0],
+        pool,
+        latent,
+        sources,
+        self_score,
+        seen.known,
+        hidden,
+        seen.hidden_prior,
+        suggested,
+        targets,
+        size,
+        blank,
+    )
+    return pin(Candidates(voters, seen, touched, sums, rows, reached, listed, totals))
+
+
+@kernel
+def described(pinned: Pinned[Candidates], blank: Array) -> tuple[Lists, Array, Array, Array, Array, Array]:
+    """The fields of a `Ballot`."""
+    voters, seen, _, sums, rows, reached, listed, totals = unpin(pinned)
+    neighbours, way, count = unpin(voters).neighbours, unpin(voters).relation & 1, len(rows.entities)
+    features, expected = np.empty((count, unpin(voters).width), np.float32), np.empty(count)
+    known, rule = np.empty(len(seen.sources), np.int64), np.empty(count, np.float32)
+    found, near = blank.reshape(-1, 4), np.empty(len(neighbours.lists.offsets), np.int32)
+    by_paths = np.empty(4, np.float32)
+    for query in range(len(known)):
+        known[query] = seen.known.offsets[query + 1] - seen.known.offsets[query]
+        nearby = pairs.spread(neighbours, way, seen.sources[query], seen.hidden[query], found, near)
+        for row in range(rows.offsets[query], rows.offsets[query + 1]):
+            for k in range(4):
+                by_paths[k] = sums[k, reached[row]]
+            entity, rule[row] = rows.entities[row], by_paths[3] - 1
+            expected[row] = ballot.describe(
+                voters, seen, query, totals[query], entity, by_paths, found[entity], features[row]
+            )
+        pairs.wipe(found, near, nearby)
+    return rows, listed, features, known, expected, rule
