@@ -71,7 +71,8 @@ class _Bench:
         constant = {pyoxigraph.NamedNode(terms.KB + "confidence"): lambda *_: half}
         loops = {"subjects": _values("s", subjects), "objects": _values("o", objects)}
         for outer, inner in ("subjects", "objects"), ("objects", "subjects"):
-            pattern = f"{loops[outer]} LATERAL {{ {loops[inner]} }} BIND(kb:confidence(?s, {_iri(predicate)}, ?o) AS ?c)"
+            pattern = f"""{loops[outer]} LATERAL {{ {loops[inner]} }}
+                BIND(kb:confidence(?s, {_iri(predicate)}, ?o) AS ?c)"""
             functions = self.fresh().functions()
             before, first, second, after = (
                 _seconds(_run, pattern, bound) for bound in (constant, functions, functions, constant)

@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kbsparql.core import linear, marks, profile, rescal, walk
+from kbsparql.core import linear, marks, pairs, profile, rescal, walk
 from kbsparql.core.arrays import NOBODY, Array, Lists, Steps
 from kbsparql.core.jit import Pinned, kernel, part, unpin
-from kbsparql.core.pairs import Neighbours
 
 _MOST_COMPARED_ANSWERS = 16
 _MOST_COMPARED_SOURCES = 12
@@ -59,7 +58,7 @@ class Voters(NamedTuple):
     relation: int
     width: int
     steps: Steps
-    neighbours: Neighbours
+    neighbours: pairs.Neighbours
     profiles: profile.Rows
     readout: Array
     parts: Array
@@ -80,12 +79,14 @@ class Views(NamedTuple):
     """What the families know of each query, whatever the candidate.
 
     known: the stated answers but the hidden one, whose prior and its parts are without its edge.
+    busy: grows with their number.
     vectors, inverse_vectors: the source's factors through each core.
     """
 
     sources: Array
     hidden: Array
     known: Lists
+    busy: Array
     hidden_parts: Array
     hidden_prior: Array
     vectors: Array
@@ -100,11 +101,12 @@ def views(pinned: Pinned[Voters], sources: Array, hidden: Array) -> Views:
     for query in range(count):
         first, last = walk.edges_of(steps, relation, sources[query])
         offsets[query + 1] = offsets[query] + last - first - (hidden[query] != NOBODY)
-    known = np.empty(offsets[-1] + 1, np.int32)
+    known, busy = np.empty(offsets[-1] + 1, np.int32), np.empty(count)
     parts, prior = np.zeros((count, voters.parts.shape[1]), np.float32), np.zeros(count)
     vectors, inverse = np.zeros((count, A.shape[1]), np.float32), np.zeros((count, A.shape[1]), np.float32)
     for query in range(count):
         source, size = sources[query], offsets[query]
+        busy[query] = np.log1p(offsets[query + 1] - size) / 4
         first, last = walk.edges_of(steps, relation, source)
         for edge in range(first, last):
             known[size] = steps.targets[edge]
@@ -121,7 +123,7 @@ def views(pinned: Pinned[Voters], sources: Array, hidden: Array) -> Views:
         rescal.add_product(A[source], voters.core, vectors[query])
         for k in range(A.shape[1]):
             inverse[query, k] = rescal.dot(voters.inverse_core[k], A[source])
-    return Views(sources, hidden, Lists(offsets, known[:-1]), parts, prior, vectors, inverse)
+    return Views(sources, hidden, Lists(offsets, known[:-1]), busy, parts, prior, vectors, inverse)
 
 
 @part
@@ -132,12 +134,12 @@ def describe(
     totals: Array,
     entity: int,
     by_paths: Array,
-    by_links: Array,
+    common: float,
     out: Array,
 ) -> float:
     """Fill `out` with the features, and return the log of the entity's expected edges.
 
-    totals: the query's two log normalisers. by_paths, by_links: see `sum_paths` and `pairs.spread`.
+    totals: the query's two log normalisers. by_paths, common: see `sum_paths` and `pairs.spread`.
     """
     voters = unpin(pinned)
     source, is_hidden = seen.sources[query], entity == seen.hidden[query]
@@ -145,7 +147,7 @@ def describe(
     parts = seen.hidden_parts[query] if is_hidden else voters.parts[entity]
     by_prior = np.float32(seen.hidden_prior[query]) if is_hidden else voters.prior[entity]
     by_graph = by_paths[0] + by_prior + voters.self_score * (entity == source) - totals[0]
-    busy = np.log1p(len(known)) / 4
+    busy = seen.busy[query]
     for column in range(len(out)):
         out[column] = 0
     if by_paths[2]:
@@ -162,8 +164,10 @@ def describe(
     out[AT.clear_graph_lead] = max(by_graph, -2.0)
     out[AT.graph_score_by_answers] = by_graph * busy
     if voters.uses_links:
-        out[AT.linked_this_way], out[AT.linked_the_other_way] = 3 * (by_links[0] > 0), 3 * (by_links[1] > 0)
-        out[AT.common_neighbours] = np.log1p(np.float32(3) * by_links[2])
+        links = pairs.links_between(voters.neighbours, source, entity)
+        along, against = (links[1], links[0]) if voters.relation & 1 else links
+        out[AT.linked_this_way], out[AT.linked_the_other_way] = 3 * (along > is_hidden), 3 * (against > 0)
+        out[AT.common_neighbours] = np.log1p(np.float32(3) * common)
     if voters.A.shape[1]:
         unit, factors = voters.unit, voters.A[entity]
         by_latent = min(rescal.dot(seen.vectors[query], factors) - max(totals[1], -50.0), 0.0)

@@ -64,20 +64,20 @@ def candidates(
 def described(pinned: Pinned[Candidates], blank: Array) -> tuple[Lists, Array, Array, Array, Array, Array]:
     """The fields of a `Ballot`."""
     voters, seen, _, sums, rows, reached, listed, totals = unpin(pinned)
-    neighbours, way, count = unpin(voters).neighbours, unpin(voters).relation & 1, len(rows.entities)
+    neighbours, count = unpin(voters).neighbours, len(rows.entities)
     features, expected = np.empty((count, unpin(voters).width), np.float32), np.empty(count)
     known, rule = np.empty(len(seen.sources), np.int64), np.empty(count, np.float32)
-    found, near = blank.reshape(-1, 4), np.empty(len(neighbours.lists.offsets), np.int32)
+    near = np.empty(len(neighbours.lists.offsets), np.int32)
     by_paths = np.empty(4, np.float32)
     for query in range(len(known)):
         known[query] = seen.known.offsets[query + 1] - seen.known.offsets[query]
-        nearby = pairs.spread(neighbours, way, seen.sources[query], seen.hidden[query], found, near)
+        nearby = pairs.spread(neighbours, seen.sources[query], seen.hidden[query], blank, near)
         for row in range(rows.offsets[query], rows.offsets[query + 1]):
             for k in range(4):
                 by_paths[k] = sums[k, reached[row]]
             entity, rule[row] = rows.entities[row], by_paths[3] - 1
             expected[row] = ballot.describe(
-                voters, seen, query, totals[query], entity, by_paths, found[entity], features[row]
+                voters, seen, query, totals[query], entity, by_paths, blank[entity], features[row]
             )
-        pairs.wipe(found, near, nearby)
+        pairs.wipe(blank, near, nearby)
     return rows, listed, features, known, expected, rule

@@ -89,6 +89,27 @@ unpin: Callable[[Pinned[Value]], Value] = intrinsic(_unpin)
 """For kernels and parts. Numba's own way to read a field does not compile in a part."""
 
 
+def _address(_: Any, pinned: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ptrtoint(builder.extract_value(arguments[0], 0), cgutils.intp_t)
+
+    return types.intp(pinned), generate
+
+
+def _pinned_at(_: Any, like: Any, place: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pinned = cgutils.create_struct_proxy(like)(context, builder)
+        pinned.meminfo = builder.inttoptr(arguments[1], pinned.meminfo.type)
+        return imputils.impl_ret_borrowed(context, builder, like, pinned._getvalue())
+
+    return like(like, place), generate
+
+
+address: Callable[[Pinned[Any]], int] = intrinsic(_address)
+pinned_at: Callable[[Pinned[Value], int], Pinned[Value]] = intrinsic(_pinned_at)
+"""So that a kernel can take many in one array. Whoever passes an address must keep its value alive."""
+
+
 def entry(function: Function, *example: Any) -> Function:
     """The kernel without its check of the arguments' types, which must be those of the example."""
     return cast(Any, function).compile(tuple(map(numba.typeof, example)))

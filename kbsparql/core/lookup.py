@@ -1,9 +1,11 @@
 """Finding an id in sorted lists and in hash tables."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from kbsparql.core.arrays import NOBODY, Array, Lists
-from kbsparql.core.jit import part
+from kbsparql.core.jit import kernel, part
 
 _SPREAD = np.uint64(2654435761)
 
@@ -36,20 +38,31 @@ def share_any(few: Lists, owner: int, others: Lists, other: int) -> bool:
     return False
 
 
-@part
-def _home(key: int, size: int) -> int:
-    return int(
-        np.int64((np.uint64(key) * _SPREAD & np.uint64(0xFFFFFFFF)) * np.uint64(size) >> np.uint64(32))
-    )
+class Table(NamedTuple):
+    """A hash table from entities to rows of float32. Free places have the key NOBODY and a row of zeros."""
+
+    keys: Array
+    rows: Array
 
 
 @part
-def slot_of(slots: Array, key: int) -> int:
-    """In a hash table (size, 2) of keys and values, the key's row, or else the free one where it belongs.
+def place(keys: Array, entity: int) -> int:
+    """Where the entity is, or else the free place where it belongs."""
+    mixed = np.uint64(entity) * _SPREAD & np.uint64(0xFFFFFFFF)
+    at = np.int64(mixed * np.uint64(len(keys)) >> np.uint64(32))
+    while keys[at] != entity and keys[at] != NOBODY:
+        at = at + 1 if at + 1 < len(keys) else np.int64(0)
+    return int(at)
 
-    Free rows hold NOBODY twice, and there must be one.
-    """
-    at = _home(key, len(slots))
-    while slots[at, 0] != key and slots[at, 0] != NOBODY:
-        at = at + 1 if at + 1 < len(slots) else 0
-    return at
+
+@kernel
+def table(entities: Array, columns: Array) -> Table:
+    """columns: a value of each entity in each row."""
+    size = 3 * len(entities) // 2 + 1
+    keys, rows = np.full(size, NOBODY, np.int32), np.zeros((size, len(columns)), np.float32)
+    for i in range(len(entities)):
+        at = place(keys, entities[i])
+        keys[at] = entities[i]
+        for k in range(len(columns)):
+            rows[at, k] = columns[k, i]
+    return Table(keys, rows)

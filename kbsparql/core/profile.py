@@ -63,7 +63,8 @@ def without_edge(
     For the typing relations the type columns still hold the edge, and must not be used.
     """
     _, near_types, own_relations, near_relations, counts, degree, _ = rows.starts
-    loop, shared = source == answer, pairs.links_between(neighbours, answer, source)
+    forth, back = pairs.links_between(neighbours, source, answer)
+    loop, shared = source == answer, forth + back
     answered = _count(rows, answer, counts + (relation ^ 1))
     taken = answered if bare and answered - 1 <= _FEW_EDGES else np.float32(1)
     was_only_edge = shared > 1 and _count(rows, source, counts + relation) == 1

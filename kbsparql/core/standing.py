@@ -81,12 +81,11 @@ def mass(scores: Array) -> tuple[float, float]:
 
 
 @part
-def find(field: Field, entity: int) -> int:
-    """The entity's place in the shortlist, or NOBODY."""
-    found = np.int32(0)
-    for i in range(len(field.entities)):
-        found |= np.int32(i + 1) if field.entities[i] == entity else np.int32(0)
-    return int(found) - 1
+def lists(field: Field, entity: int) -> bool:
+    found = False
+    for i in range(len(field.entities)):  # without a way out, so that it is vectorised
+        found |= field.entities[i] == entity
+    return found
 
 
 @part
@@ -122,5 +121,5 @@ def sides(
         field = Field(rows.entities[first:end], scores[first:end], highest, total)
         for row in range(first, rows.offsets[query + 1]):
             fill(out[row], scores[row], features[row], rule[row], known[query], expected[row])
-            place(out[row], field, row < end or find(field, rows.entities[row]) >= 0)
+            place(out[row], field, row < end or lists(field, rows.entities[row]))
     return out

@@ -73,10 +73,17 @@ class GivenPaths:
         self, plain: Walk, trie: Trie, sources: Array, relation: int, hidden: Array, breadth: float
     ) -> Iterator[tuple[slice, Reach]]:
         """`Evidence.walk`, made from a walk that knows only the graph's own relations."""
+        is_plain = not self._paths or (trie.relation < self._first).all()
+        return (
+            plain(trie, sources, relation, hidden, breadth)
+            if is_plain
+            else self._mixed(plain, trie, sources, relation, hidden, breadth)
+        )
+
+    def _mixed(
+        self, plain: Walk, trie: Trie, sources: Array, relation: int, hidden: Array, breadth: float
+    ) -> Iterator[tuple[slice, Reach]]:
         is_given = trie.relation >= self._first
-        if not is_given.any():
-            yield from plain(trie, sources, relation, hidden, breadth)
-            return
         steps, place = trie.relation[is_given].tolist(), np.cumsum(~is_given) - 1
         rest = Trie(ids(place[trie.parent[~is_given]]), ids(trie.relation[~is_given]))
         for block, reach in plain(rest, sources, relation, hidden, breadth):

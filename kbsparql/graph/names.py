@@ -46,6 +46,8 @@ class Names:
             self.prefixes.setdefault(f"ns{number}", space)
         self._prefix_of = {space: name for name, space in self.prefixes.items()}
         self._by_label = functools.cache(self._index_labels)
+        self.entity_term = functools.lru_cache(1 << 16)(self._entity_term)
+        self.predicate_term = functools.cache(self._predicate_term)
         self.find = functools.lru_cache(1 << 18, typed=True)(self._find)
 
     @staticmethod
@@ -168,13 +170,13 @@ class Names:
             return terms.literal_of(key).value
         return terms.id_of_iri(key, self._id_base) or unquote(terms.split_iri(key)[1]) or key
 
-    def entity_term(self, number: int) -> terms.Node:
+    def _entity_term(self, number: int) -> terms.Node:
         return terms.node_of(self._indexes["entity"].keys[number])
 
     def subject_term(self, number: int) -> terms.Entity:
         return cast(terms.Entity, self.entity_term(number))
 
-    def predicate_term(self, number: int) -> NamedNode:
+    def _predicate_term(self, number: int) -> NamedNode:
         return NamedNode(self._indexes["predicate"].keys[number])
 
     def triple_terms(

@@ -26,7 +26,8 @@ class Texts:
         return len(self.offsets) - 1
 
     def __getitem__(self, index: int) -> str:
-        return self.data[self.offsets[index] : self.offsets[index + 1]].tobytes().decode()
+        offsets = self.offsets.data  # a memoryview is much quicker than an array at single items
+        return str(self.data.data[offsets[index] : offsets[index + 1]], "utf-8")
 
     def __iter__(self) -> Iterator[str]:
         data, offsets = self.data.tobytes(), self.offsets.tolist()

@@ -8,7 +8,9 @@ import heapq
 import random
 import threading
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
+
+import numpy as np
 
 from kbsparql.core import outlook
 from kbsparql.core.arrays import NOBODY, Array, Lists, ids
@@ -24,8 +26,11 @@ _NO_TARGETS = Lists.empty(1)
 
 class _Open(NamedTuple):
     outlook: Pinned[outlook.Outlook]
-    listed: Array
-    sides: Array
+    address: int
+    size: int
+
+
+_NOT_OPEN = _Open(cast(Any, None), 0, 0)
 
 
 class _Desk:
@@ -39,6 +44,7 @@ class _Desk:
                 (self.panels[0].voters, self.panels[1].voters),
                 (pin(weights[0]), pin(weights[1])),
                 pin(predictor.judge(predicate)),
+                1 - int(predictor.calibration.lead[predicate] & 1),  # it has the fewer sources
                 len(weights[0].own) + len(weights[0].offsets),
             )
         )
@@ -48,12 +54,12 @@ class _Desk:
         self.judge = entry(outlook.confidence, *arguments)
         return self.judge(*arguments)
 
-    def open(self, way: int, source: int, hidden: int) -> tuple[_Open, int]:
-        """With its size in bytes."""
+    def open(self, way: int, source: int, hidden: int = NOBODY) -> tuple[_Open, Array, Array]:
+        """With its shortlist, and their SIDE records."""
         panel = self.panels[way]
         ((_, found),) = panel.candidates(Queries(ids([source]), ids([hidden]), _NO_TARGETS))
-        *opened, size = outlook.outlook(self.bench, way, found, blank(panel.graph.entity_count))
-        return _Open._make(opened), size
+        *opened, listed, sides = outlook.outlook(self.bench, way, found, blank(panel.graph.entity_count))
+        return _Open._make(opened), listed, sides
 
 
 class Recall:
@@ -83,8 +89,8 @@ class Recall:
             self._kept.append((table, key, size))
 
     def _open(self, relation: int, source: int) -> _Open:
-        opened, size = self._desk(relation // 2).open(relation & 1, source, NOBODY)
-        self._keep(self._opened[relation], source, opened, size)
+        opened = self._desk(relation // 2).open(relation & 1, source)[0]
+        self._keep(self._opened[relation], source, opened, opened.size)
         return opened
 
     def confidence(self, subject: int, predicate: int, object: int) -> float:
@@ -97,24 +103,31 @@ class Recall:
     def _were_it_not_stated(self, subject: int, predicate: int, object: int) -> float:
         triple, desk = (subject, predicate, object), self._desk(predicate)
         if (found := self._stated.get(triple)) is None:
-            (forth, _), (back, _) = desk.open(0, subject, object), desk.open(1, object, subject)
+            forth, back = desk.open(0, subject, object)[0], desk.open(1, object, subject)[0]
             found = desk.judge(desk.bench, forth.outlook, back.outlook)
             self._keep(self._stated, triple, found, _BYTES_OF_A_NUMBER)
         return found
 
     def best(self, relation: int, source: int, top: int, least: float) -> list[tuple[int, float]]:
         """The `top` answers of the source's shortlist, with their confidences. Ties go to the lower id."""
-        own, listed, sides = self._opened[relation].get(source) or self._open(relation, source)
-        bounds, order = self._predictor.ceiling(relation, source, sides), (-sides["odds"]).argsort()
-        desk, others = self._desk(relation // 2), self._opened[relation ^ 1]
-        leaders: list[tuple[float, int]] = []
-        for answer, bound in zip(listed[order].tolist(), bounds[order].tolist(), strict=True):
-            if bound >= least:
-                other = (others.get(answer) or self._open(relation ^ 1, answer))[0]
-                found = (
-                    desk.judge(desk.bench, other, own) if relation & 1 else desk.judge(desk.bench, own, other)
-                )
-                if found >= least and found:
-                    (heapq.heappushpop if len(leaders) == top else heapq.heappush)(leaders, (found, -answer))
-                    least = leaders[0][0] if len(leaders) == top else least
-        return [(-answer, found) for found, answer in sorted(leaders, reverse=True)]
+        predicate, way = divmod(relation, 2)
+        desk, find = self._desk(predicate), self._opened[relation ^ 1].get
+        own, listed, sides = desk.open(way, source)
+        if source not in self._opened[relation]:
+            self._keep(self._opened[relation], source, own, own.size)
+        answers = listed.tolist()
+        others = [find(answer, _NOT_OPEN) for answer in answers]  # held, lest another thread drop them
+        addresses = np.array([other[1] for other in others], np.intp)
+        found = outlook.shortlisted(desk.bench, way, own.outlook, sides, addresses)
+        if not addresses.all():
+            bounds, leaders = self._predictor.ceiling(relation, source, sides), sorted(found.tolist())[-top:]
+            waiting = np.flatnonzero(addresses == 0)
+            # The favourites set a bar that spares some of the others their walk.
+            for place in waiting[np.argsort(-sides["odds"][waiting])].tolist():
+                if bounds[place] >= max(least, leaders[0]):
+                    subject, object = (answers[place], source) if way else (source, answers[place])
+                    found[place] = self.confidence(subject, predicate, object)
+                    heapq.heappushpop(leaders, found[place])
+        best = np.lexsort((listed, -found))[:top]
+        pairs = zip(listed[best].tolist(), found[best].tolist(), strict=True)
+        return [(answer, confidence) for answer, confidence in pairs if confidence >= least and confidence]
