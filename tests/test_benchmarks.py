@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from scipy import sparse
 
 import kbsparql
-from benchmarks import child, compare, internals, results, threads
+from benchmarks import answering, child, compare, internals, results, threads
 from benchmarks.dataset import SPLITS, Dataset, plain_file, read_plain
 from benchmarks.experiments import countries, one_relation, penalty, relation, whole
 from benchmarks.experiments.__main__ import main as experiments
@@ -18,7 +18,6 @@ from benchmarks.experiments.graph import Graph
 from benchmarks.ranking import TOP, Candidates, filtered_ranks, hits, mrr
 from benchmarks.results import Result
 from benchmarks.systems import anyburl, run_kbsparql
-from kbsparql.core.arrays import Lists
 from kbsparql.features.vcrf import Penalty
 
 
@@ -266,12 +265,17 @@ def test_whole_says_what_it_skips(tiny, tmp_path):
 
 def test_direct_links_can_be_hidden_from_the_vote(films):
     state = films._state()
-    subject, predicate, object = state.triple("ex:ford", "ex:played", "ex:hanSolo")
+    subject, predicate, object = state.triple("ex:ford", "ex:starredIn", "ex:hanSolo")
 
     def links():
-        given = np.int32([subject]), np.int32([-1]), Lists.singles([object])
-        return state.snapshot.graph.profiles.closeness(2 * predicate, *given)[0, :2].tolist()
+        return state.predictor.ranker.side(2 * predicate, np.int32([subject]), np.int32([object]))["linked"]
 
     with internals.no_direct_links():
-        assert links() == [0, 0]
-    assert links() == [1, 0]
+        assert links() == [0]
+    assert links() == [1]
+
+
+def test_answering_is_timed_in_both_orders(tiny, tmp_path):
+    kbsparql.train(tiny / "train.tsv.gz", effort="quick").save(tmp_path / "tiny.kbm")
+    rows = table_rows(call(answering.main, tiny, tmp_path / "tiny.kbm", "--predicates", 1, "--count", 20))
+    assert [row[2] for row in rows[:2]] == ["subjects", "objects"] and rows[-1][0] == "each its own"

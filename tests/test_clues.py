@@ -1,37 +1,47 @@
 """The kernels of the clues against plain NumPy, and the clues against their own edge."""
 
+import numba
 import numpy as np
 import pytest
 from graphs import RDF_TYPE, ex, random_triples, snapshot_of, store_of
 
 from kbsparql.core import marks
 from kbsparql.core.arrays import NOBODY, Lists, ids
-from kbsparql.features.clues import Clues
+from kbsparql.core.jit import pin
+from kbsparql.core.scratch import blank
+from kbsparql.features.clues import clues_of
 from kbsparql.options import FAMILIES
+
+LIFTS, SHARED, DESCRIBE = map(numba.njit, (marks.lifts, marks.shared, marks.describe))
 
 
 def lists_of(mask):
     return Lists.grouped(*np.nonzero(mask), len(mask))
 
 
-@pytest.mark.parametrize("pairs", [0, 60])
-def test_kernels(pairs):
+def test_kernels():
     random = np.random.default_rng(0)
     held, edges = random.random((20, 9)) < 0.3, random.random((20, 20)) < 0.08
-    sources, answers = ids(random.integers(20, size=(2, pairs)))
-    usual, counts, is_source = random.uniform(0.01, 0.5, pairs), 1.0 * edges.T @ held, edges.any(axis=1)
+    counts, is_source, weights = 1.0 * edges.T @ held, edges.any(axis=1), random.random(9, np.float32)
     tally = marks.Tally(lists_of(counts), *map(np.float32, (counts[counts > 0], 1.0 * is_source @ held)))
-    own = np.column_stack([is_source[sources], edges[sources, answers]]).astype(np.float32)
-    found = marks.lifts(lists_of(held), tally, sources, answers, own, usual)
-    for source, answer, share, row in zip(sources, answers, usual, found, strict=True):
-        others = held[:, held[source]] & (np.arange(20) != source)[:, None]
+    ends = marks.Ends(ids(edges.sum(axis=1)), ids(edges.sum(axis=0)), int(is_source.sum()))
+    for source, answer in np.ndindex(20, 20):
+        is_other = np.arange(20) != source
+        share = (edges[is_other, answer].sum() + 0.5) / (is_source[is_other].sum() + 1)
+        others = held[:, held[source]] & is_other[:, None]
         n, c = others[is_source].sum(axis=0), others[edges[:, answer]].sum(axis=0)
         best = np.log((c + marks.SMOOTHING * share) / (n + marks.SMOOTHING) / share).max(initial=0)
         summed = np.log((c + 0.5) / (n * share + 0.5)).sum() / np.sqrt(max(1, len(n)))
-        np.testing.assert_allclose(row, [best, summed], atol=1e-5)
-    weights = random.random(9, np.float32)
-    expected = (held[sources] & held[answers]) @ weights * (sources != answers)
-    np.testing.assert_allclose(marks.shared(lists_of(held), weights, sources, answers), expected, atol=1e-6)
+        found = LIFTS(lists_of(held), tally, ends, source, answer, edges[source, answer])
+        np.testing.assert_allclose(found, [best, summed], atol=1e-5)
+        both = (held[source] & held[answer]) @ weights * (source != answer)
+        assert SHARED(lists_of(held), weights, source, answer) == pytest.approx(2 * np.log1p(2 * both))
+
+
+def described(clues, source, answer, stated):
+    row = np.empty(marks.COLUMNS, np.float32)
+    DESCRIBE(pin(clues), source, answer, stated, row)
+    return row
 
 
 @pytest.mark.parametrize("way", [0, 1])
@@ -40,10 +50,34 @@ def test_a_hidden_edge_has_the_clues_that_it_would_have_had(way):
     snapshot = snapshot_of(store_of(random_triples(0, entities=12, links=50) + types))
     graph, predicate = snapshot.graph, snapshot.names.predicate(ex("p0"))
     relation = 2 * predicate + way
-    sources, answers = graph.edges(relation)
-    found = Clues(graph, relation, FAMILIES).features(sources, answers, Lists.singles(answers))
+    edges, clues = list(zip(*graph.edges(relation), strict=True)), clues_of(graph, relation, FAMILIES)
+    found = np.array([described(clues, *edge, True) for edge in edges])
     assert found[:, :4].any(axis=0).all()
-    for place, row in enumerate(np.flatnonzero(graph.links[:, 1] == predicate)):
-        clues = Clues(graph.without(row), relation, FAMILIES)
-        expected = clues.features(sources[[place]], ids([NOBODY]), Lists.singles(answers[[place]]))
-        np.testing.assert_allclose(found[[place]], expected, atol=1e-6)
+    rows = np.flatnonzero(graph.links[:, 1] == predicate)
+    expected = [
+        described(clues_of(graph.without(row), relation, FAMILIES), *edge, False)
+        for row, edge in zip(rows, edges, strict=True)
+    ]
+    np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
+def test_suggestions_are_the_strongest_leads_that_are_not_barred():
+    random = np.random.default_rng(0)
+    kinds = random.integers(30, size=(300, 8))
+    types = [(f"e{e}", RDF_TYPE, f"c{kind}") for e, row in enumerate(kinds) for kind in row]
+    links = [(f"e{e}", "p", f"a{row[0]}-{random.integers(2)}") for e, row in enumerate(kinds)]
+    snapshot = snapshot_of(store_of(types + links))
+    graph, relation = snapshot.graph, 2 * snapshot.names.predicate(ex("p"))
+    sources, clues, zeros = graph.edges(relation)[0], clues_of(graph, relation, FAMILIES), blank(1000)
+    barred = graph.answers(relation, sources)
+    found = marks.suggestions(pin(clues), sources, np.full_like(sources, NOBODY), barred, zeros)
+
+    def own(lists, at):
+        return lists.entities[lists.offsets[at] : lists.offsets[at + 1]].tolist()
+
+    for query, source in enumerate(sources):
+        leads = {lead for mark in own(clues.classes.held, source) for lead in own(clues.classes.leads, mark)}
+        lifts = [(-described(clues, source, lead, False)[0], lead) for lead in leads - {*own(barred, query)}]
+        strong = [lead for lift, lead in sorted(lifts) if -lift > np.log(marks.LEAST_LIFT)]
+        assert own(found, query) == strong[:10]
+    assert found.lengths().max() == 10 and not zeros.any()

@@ -8,10 +8,10 @@ from graphs import ex, nodes, store_of
 
 import kbsparql
 from kbsparql.core.arrays import rows_among
-from kbsparql.model.calibration import inputs
+from kbsparql.core.chance import inputs
+from kbsparql.core.standing import SIDE
 from kbsparql.model.contrast import Contrast
 from kbsparql.model.missing_share import missing_odds
-from kbsparql.model.ranker import SIDE
 from kbsparql.model.sample import Census, Sample
 
 

@@ -1,14 +1,18 @@
 """The other kernels, each against plain NumPy."""
 
+import numba
 import numpy as np
 import pytest
 from scipy import sparse, special, stats
 
-from kbsparql.core import linear, pairs, path_features, rescal, shortlist
+from kbsparql.core import linear, lookup, pairs, path_features, rescal, shortlist, standing
 from kbsparql.core.arrays import NOBODY, Lists, Reach, distinct_rows, ids, offsets_of, ranges
+from kbsparql.core.scratch import blank
 
 ENTITIES, NODES = 40, 5
 RULES = ids([1, 3, 4])
+LIKENESS, HINGES, PLACE = map(numba.njit, (rescal.likeness, linear.hinges, lookup.place))
+LINKS_BETWEEN, SPREAD, WIPE = map(numba.njit, (pairs.links_between, pairs.spread, pairs.wipe))
 
 pytestmark = pytest.mark.parametrize("queries", [0, 1, 9])
 
@@ -16,6 +20,12 @@ pytestmark = pytest.mark.parametrize("queries", [0, 1, 9])
 @pytest.fixture
 def random(queries):
     return np.random.default_rng(queries)
+
+
+@pytest.fixture(autouse=True)
+def _scratch_is_left_blank():
+    yield
+    assert not blank(ENTITIES).any()
 
 
 def lists_of(mask):
@@ -43,7 +53,7 @@ def spread(listed, values):
 def test_sum_paths(random, queries):
     dense, reach = walks(random, queries)
     weights = random.standard_normal((NODES, 2), np.float32)
-    touched, sums = path_features.sum_paths(reach, queries, RULES, weights, ENTITIES)
+    touched, sums = path_features.sum_paths(reach, queries, RULES, weights, ENTITIES, blank(ENTITIES))
     features = np.stack([dense > 0, np.sqrt(dense)], axis=-1)[:, RULES]
     by_rule, reached = np.einsum("qnek,nk->qne", features, weights[RULES]), dense[:, RULES] > 0
     strongest = np.pad(by_rule, ((0, 0), (1, 0), (0, 0))).argmax(axis=1)
@@ -93,20 +103,28 @@ def test_sampled_rivals_stand_for_all_rivals(random, queries):
 
 
 def test_rescal_products(random, queries):
-    A, core = random.standard_normal((ENTITIES, 6), np.float32), random.standard_normal((6, 6), np.float32)
-    sources, listed = ids(random.integers(ENTITIES, size=queries)), some(random, queries, 0.3)
-    vectors = rescal.project(A, core, sources)
-    expected = A[sources] @ core @ A.T
-    np.testing.assert_allclose(rescal.dot_all(A, vectors), expected, atol=1e-4)
-    np.testing.assert_allclose(rescal.dot_listed(A, vectors, lists_of(listed)), expected[listed], atol=1e-4)
+    A, vectors = (random.standard_normal((count, 6), np.float32) for count in (ENTITIES, queries))
+    entities = ids(random.integers(ENTITIES, size=70))
+    np.testing.assert_allclose(rescal.dot_all(A, entities, vectors), vectors @ A[entities].T, atol=1e-4)
 
 
-def test_likeness(random, queries):
+@pytest.mark.parametrize(("picks", "most"), [(9, 3), (3, 3), (9, 9)])
+def test_likeness(random, queries, picks, most):
     A = random.standard_normal((ENTITIES, 6), np.float32)
-    known, listed = some(random, queries, 0.05), some(random, queries, 0.3)
-    products = [A[known[query]] @ A[entity] for query, entity in zip(*np.nonzero(listed), strict=True)]
-    expected = np.reshape([(row.mean(), row.max()) if len(row) else (0, 0) for row in products], (-1, 2))
-    np.testing.assert_allclose(rescal.likeness(A, lists_of(known), lists_of(listed), 99), expected, atol=1e-4)
+    A /= np.linalg.norm(A, axis=1, keepdims=True)
+    others, picks = ids(np.arange(queries)), min(picks, queries)
+    picked = others[np.arange(picks) * queries // max(picks, 1)]
+    cosines = A[picked[picked != 3][:most]] @ A[20]
+    expected = (cosines.mean(), cosines.max()) if queries else (0, 0)
+    np.testing.assert_allclose(LIKENESS(A, 20, others, picks, 3, most), expected, atol=1e-5)
+
+
+def test_table(random, queries):
+    entities = ids(random.permutation(ENTITIES)[: 4 * queries])
+    columns, expected = random.random((2, len(entities)), np.float32), np.zeros((ENTITIES, 2))
+    expected[entities] = columns.T
+    keys, rows = lookup.table(entities, columns)
+    np.testing.assert_array_equal([rows[PLACE(keys, entity)] for entity in range(ENTITIES)], expected)
 
 
 def test_adagrad(random, queries):
@@ -123,14 +141,21 @@ def test_adagrad(random, queries):
 def shortlisted(
     is_touched, paths, prior, pooled, latent, barred, hidden, hidden_prior, targets, suggested=None
 ):
-    pool = shortlist.Pool(
-        ids(np.flatnonzero(pooled)), ids(np.where(pooled, np.cumsum(pooled) - 1, -1)), prior
-    )
+    pool = shortlist.Pool.of(np.flatnonzero(pooled), prior)
     given = lists_of(is_touched), paths[is_touched], pool, np.ascontiguousarray(latent[:, pooled])
     sources = ids(np.arange(len(paths)))
     suggested = Lists.empty(len(paths)) if suggested is None else lists_of(suggested)
     return shortlist.shortlist(
-        *given, sources, -2.0, lists_of(barred), hidden, hidden_prior, suggested, lists_of(targets), 7
+        *given,
+        sources,
+        -2.0,
+        lists_of(barred),
+        hidden,
+        hidden_prior,
+        suggested,
+        lists_of(targets),
+        7,
+        blank(ENTITIES),
     )
 
 
@@ -197,31 +222,27 @@ def test_hinges(random, queries):
     )
     bounds = np.repeat(np.float32([[-1], [0.5]]), 5, axis=1)
     expected = np.maximum(np.clip(rows, -1, 0.5) @ directions + offsets, 0) @ weights
-    np.testing.assert_allclose(linear.hinges(rows, bounds, directions, offsets, weights), expected, atol=1e-5)
+    found = [HINGES(row, bounds, directions, offsets, weights, np.empty(3, np.float32)) for row in rows]
+    np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 def test_closeness(random, queries):
     links = (random.poisson(0.15, (ENTITIES, ENTITIES)) * (1 - np.eye(ENTITIES))).astype(np.float32)
-    near, sources, listed = links + links.T > 0, ids(np.arange(queries)), some(random, queries, 0.5)
-    hidden, degree = ids(links[sources].argmax(axis=1)), near.sum(axis=1)
-    along, against = links[sources] - np.eye(ENTITIES)[hidden], links.T[sources]
-    common = ((along + against > 0) * (degree <= 11) / np.sqrt(degree)) @ near
-    common[sources, sources] = 0
-    found = pairs.closeness(lists_of(near), links[near], links.T[near], sources, hidden, lists_of(listed), 11)
-    np.testing.assert_allclose(found.T, [along[listed], against[listed], common[listed]], atol=1e-5)
-
-
-def test_likeness_of_sources(random, queries):
-    A = random.standard_normal((ENTITIES, 6), np.float32)
-    A /= np.linalg.norm(A, axis=1, keepdims=True)
-    pointing, listed = some(random, ENTITIES, 0.08), some(random, queries, 0.3)
-    cosines = [
-        A[np.setdiff1d(np.flatnonzero(pointing[entity]), source)[:3]] @ A[source]
-        for source, entity in zip(*np.nonzero(listed), strict=True)
-    ]
-    expected = np.reshape([(row.mean(), row.max()) if len(row) else (0, 0) for row in cosines], (-1, 2))
-    found = rescal.likeness_of_sources(A, lists_of(pointing), ids(np.arange(queries)), lists_of(listed), 3)
-    np.testing.assert_allclose(found, expected, atol=1e-5)
+    near, zeros = links + links.T > 0, blank(ENTITIES)
+    neighbours, degree = (
+        pairs.Neighbours(lists_of(near), np.stack([links[near], links.T[near]]), 11),
+        near.sum(1),
+    )
+    for source in range(queries):
+        found = [LINKS_BETWEEN(neighbours, source, other) for other in range(ENTITIES)]
+        np.testing.assert_array_equal(found, np.column_stack([links[source], links[:, source]]))
+        hidden, listed = links[source].argmax(), np.empty(ENTITIES + 1, np.int32)
+        is_linked = links[source] + links[:, source] > np.eye(ENTITIES)[hidden]
+        common = (is_linked * (degree <= 11) / np.sqrt(degree)) @ near * (np.arange(ENTITIES) != source)
+        count = SPREAD(neighbours, source, hidden, zeros, listed)
+        np.testing.assert_allclose(zeros[:ENTITIES], common, atol=1e-5)
+        assert sorted(listed[:count]) == list(np.flatnonzero(common))
+        WIPE(zeros, listed, count)
 
 
 def test_standings(random, queries):
@@ -229,9 +250,10 @@ def test_standings(random, queries):
     scores = random.integers(4, size=(queries, 8)).astype(float)
     scores[:, 6] = scores[:, 2]
     rows = Lists(offsets_of(np.full(queries, 8)), ids(np.tile([0, 1, 2, 3, 4, 5, 2, 9], queries)))
-    found = shortlist.standings(rows, np.tile(np.arange(8) < 6, queries), scores.ravel()).reshape(
-        queries, 8, 3
-    )
+    features, zeros = np.zeros((8 * queries, 29), np.float32), np.zeros(8 * queries)
+    listed, known = np.tile(np.arange(8) < 6, queries), np.zeros(queries, np.int64)
+    sides = standing.sides(rows, listed, scores.ravel(), features, np.float32(zeros), known, zeros)
+    found = np.column_stack([sides["odds"], sides["rank"], sides["listed"]]).reshape(queries, 8, 3)
     for own, result in zip(scores, found, strict=True):
         chance = special.softmax(own[:6])
         np.testing.assert_allclose(result[:6, 0], special.logit(chance), atol=1e-6)

@@ -1,8 +1,15 @@
-"""Mistakes in a call of a kb: function that show without running it, whichever the engine."""
+"""What the kb: functions take, and mistakes in a call that show without running it."""
 
 from kbsparql import terms
 from kbsparql.errors import QueryError
-from kbsparql.sparql.functions import ARGUMENTS
+
+ARGUMENTS = {
+    "confidence": "?s, ?p, ?o",
+    "explain": "?s, ?p, ?o",
+    "object": "?s, ?p, ?rank",
+    "subject": "?p, ?o, ?rank",
+    "predicate": "?s, ?o, ?rank",
+}
 
 
 def check_call(iri: str, argument_count: int | None = None) -> None:

@@ -13,6 +13,8 @@ from kbsparql import terms
 from kbsparql.core.arrays import NOBODY, ids
 from kbsparql.errors import QueryError
 from kbsparql.model.trained import Trained
+from kbsparql.sparql.calls import ARGUMENTS as ARGUMENTS
+from kbsparql.sparql.calls import check_call
 from kbsparql.sparql.ranks import POSITIONS, Ranks
 from kbsparql.tasks import explain
 from kbsparql.terms import Term
@@ -22,14 +24,6 @@ _LIKELY_DEPTH = 10
 _INTEGERS = {
     terms.XSD + name
     for name in ("integer", "int", "long", "short", "byte", "positiveInteger", "nonNegativeInteger")
-}
-
-ARGUMENTS = {
-    "confidence": "?s, ?p, ?o",
-    "explain": "?s, ?p, ?o",
-    "object": "?s, ?p, ?rank",
-    "subject": "?p, ?o, ?rank",
-    "predicate": "?s, ?o, ?rank",
 }
 
 
@@ -89,7 +83,7 @@ class Functions:
                 try:
                     return body(*arguments)
                 except TypeError:
-                    check_count(name, len(arguments))
+                    check_call(terms.KB + name, len(arguments))
                     raise
             except _Unbound as reason:
                 self.unbound[f"kb:{name}: {reason}"] += 1
@@ -119,12 +113,6 @@ class Functions:
             return found
 
         return at_rank
-
-
-def check_count(name: str, count: int) -> None:
-    most = ARGUMENTS[name].count("?")
-    if count not in (most, most - ARGUMENTS[name].endswith("?rank")):
-        raise QueryError(f"kb:{name} takes ({ARGUMENTS[name]}), but was given {count} argument(s).")
 
 
 def _rank(name: str, given: Term) -> int:

@@ -15,8 +15,8 @@ from rdflib.plugins.sparql.sparql import SPARQLError
 from kbsparql import terms
 from kbsparql.errors import QueryError
 from kbsparql.model.trained import Trained
-from kbsparql.sparql.calls import check_call
-from kbsparql.sparql.functions import ARGUMENTS, Functions
+from kbsparql.sparql.calls import ARGUMENTS, check_call
+from kbsparql.sparql.functions import Functions
 
 _CHECKED = "_kbsparql_checked"
 
