@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from pyoxigraph import Quad
+from pyoxigraph import Literal, Quad
 
 from kbsparql.store.change import canonical_quads
 
@@ -12,6 +12,10 @@ def by_value(quads: Iterable[Quad]) -> dict[Quad, Quad]:
     """Each quad, under its form with a canonical literal."""
     given = list(quads)
     return dict(zip(canonical_quads(given), given, strict=True))
+
+
+def _place(quad: Quad) -> object:
+    return quad.subject, quad.predicate, quad.graph_name
 
 
 class Difference(NamedTuple):
@@ -33,9 +37,20 @@ class Difference(NamedTuple):
     def quads(self) -> list[Quad]:
         return [*self.removed.values(), *self.added.values()]
 
-    @property
-    def inverse(self) -> "Difference":
-        return Difference(self.added, self.removed)
+    def undoing(self, present: list[Quad], before: list[Quad] | None) -> "Difference":
+        """What takes back the part that was made. `before` reveals the literals that the server rounded.
+
+        What never arrived is not deleted. Virtuoso would refuse a bad literal again, and delete 1 for true.
+        """
+        arrived = list(self.added.values())
+        if before is not None:
+            places, old = set(map(_place, arrived)), set(before)
+            arrived += (
+                it
+                for it in present
+                if isinstance(it.object, Literal) and it not in old and _place(it) in places
+            )
+        return Difference.made_by(arrived, self.removed.values(), present)
 
     def unmet(self, present: Iterable[Quad]) -> Iterator[str]:
         there = by_value(present)

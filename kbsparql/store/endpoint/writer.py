@@ -1,9 +1,9 @@
 """Changing an endpoint so that the change is whole, or counts for nothing."""
 
 import logging
-import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from time import sleep
 from typing import Any
 
 from pyoxigraph import BlankNode, DefaultGraph, NamedNode, Quad, Triple
@@ -59,7 +59,7 @@ class Writer:
         if not (before := journal.size(self._client)):
             return []
         log.info(f"{self._client.name} holds an unfinished change. Waiting to see if it is still being made.")
-        time.sleep(SILENCE_SECONDS)
+        sleep(SILENCE_SECONDS)
         if journal.size(self._client) != before:
             raise self.busy()
         found = journal.read(self._client)
@@ -72,14 +72,15 @@ class Writer:
 
     def change(self, remove: Sequence[Quad], add: Sequence[Quad]) -> None:
         self._check_fit([*remove, *add])
-        difference = Difference.made_by(remove, add, self._present([*remove, *add]))
+        before = list(self._present([*remove, *add]))
+        difference = Difference.made_by(remove, add, before)
         if not difference.quads:
             return
         operations = self._operations(difference)
         if self._server.is_oxigraph and sum(map(len, operations)) < _TRANSACTION_SIZE:
             self._in_one_request(difference, operations)
         else:
-            self._with_journal(difference, operations)
+            self._with_journal(difference, operations, before)
         with suppress(KbsparqlError):  # the change is whole, and an empty graph does no harm
             self._drop_emptied(difference)
 
@@ -125,12 +126,14 @@ class Writer:
         try:
             self._verify(difference)
         except WriteError:
-            self._client.update(";\n".join(self._operations(difference.inverse)))
+            self._client.update(
+                ";\n".join(self._operations(Difference(difference.added, difference.removed)))
+            )
             raise
         except KbsparqlError as error:
             raise _uncertain(error) from None
 
-    def _with_journal(self, difference: Difference, operations: list[str]) -> None:
+    def _with_journal(self, difference: Difference, operations: list[str], before: list[Quad]) -> None:
         entry, has_begun = Journal.new(difference), False
         try:
             for operation in entry.opening():
@@ -145,7 +148,7 @@ class Writer:
             if not isinstance(error, UnansweredError | _OvertakenError):
                 with suppress(KbsparqlError):
                     if has_begun:
-                        self._take_back(entry)
+                        self._take_back(entry, before)
                     has_begun = False
                     self._discard(entry)
             is_left = has_begun and not isinstance(error, _OvertakenError)
@@ -171,10 +174,10 @@ class Writer:
         if not journal.is_untouched(self._client, entry):
             raise _OvertakenError(f"{self._refusal}: another kbsparql has taken this change back.")
 
-    def _take_back(self, entry: Journal) -> None:
+    def _take_back(self, entry: Journal, before: list[Quad] | None = None) -> None:
         if entry.difference:
             self._client.update(entry.revoking())
-            inverse = entry.difference.inverse
+            inverse = entry.difference.undoing(list(self._present(entry.difference.quads, entry)), before)
             for operation in _shown("Taking back", self._operations(inverse)):
                 self._client.update(f"{operation};\n{entry.step()}")
             self._verify(inverse, entry)
