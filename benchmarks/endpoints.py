@@ -79,6 +79,8 @@ def _comparable(quads: list[ox.Quad]) -> set[ox.Quad]:
 
 def _compared(stated: list[ox.Quad], read: list[ox.Quad]) -> tuple[int, int]:
     """The triples whose literal the server spells differently, and those that differ even by value."""
+    if set(stated) == set(read):
+        return 0, 0
     respelled = _comparable(stated) - _comparable(read)
     for quad in sorted(respelled, key=str)[:3]:
         click.echo(f"Not as in the file: {quad}", err=True)

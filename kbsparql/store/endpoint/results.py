@@ -18,6 +18,7 @@ from pyoxigraph import (
 )
 
 from kbsparql import terms
+from kbsparql.store.endpoint import iri_rows
 
 JSON = "application/sparql-results+json"
 XML = "application/sparql-results+xml"
@@ -42,6 +43,8 @@ def _blank_label(label: str, scope: str) -> str:
 
 def _from_json(body: bytes, scope: str) -> Page:
     """pyoxigraph's parser refuses Virtuoso's blank nodes, and language tags that Turtle allows."""
+    if found := iri_rows.in_json(body):
+        return Page(*found)
     iris: dict[str, NamedNode] = {}
 
     def term(it: dict[str, Any]) -> Any:
@@ -74,10 +77,12 @@ def _from_json(body: bytes, scope: str) -> Page:
 
 
 def _from_xml(body: bytes, scope: str) -> Page:
-    if not body.rstrip().endswith(b"</sparql>"):
+    if not body[-1000:].rstrip().endswith(b"</sparql>"):
         raise BrokenResults
+    if found := iri_rows.in_xml(body):
+        return Page(*found)
     body = re.sub(
-        rb"<bnode>([^<]*)", lambda found: b"<bnode>" + _blank_label(found[1].decode(), scope).encode(), body
+        rb"<bnode>([^<]*)", lambda it: b"<bnode>" + _blank_label(it[1].decode(), scope).encode(), body
     )
     try:
         solutions: Any = parse_query_results(body, QueryResultsFormat.XML)
