@@ -123,8 +123,8 @@ def test_table(random, queries):
     entities = ids(random.permutation(ENTITIES)[: 4 * queries])
     columns, expected = random.random((2, len(entities)), np.float32), np.zeros((ENTITIES, 2))
     expected[entities] = columns.T
-    keys, rows = lookup.table(entities, columns)
-    np.testing.assert_array_equal([rows[PLACE(keys, entity)] for entity in range(ENTITIES)], expected)
+    table = lookup.table(entities, columns)
+    np.testing.assert_array_equal([table.rows[PLACE(table, entity)] for entity in range(ENTITIES)], expected)
 
 
 def test_adagrad(random, queries):

@@ -1,10 +1,10 @@
 """Finding an id in sorted lists and in hash tables."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from kbsparql.core.arrays import NOBODY, Array, Lists
+from kbsparql.core.arrays import Array, Lists
 from kbsparql.core.jit import kernel, part
 
 _SPREAD = np.uint64(2654435761)
@@ -39,30 +39,44 @@ def share_any(few: Lists, owner: int, others: Lists, other: int) -> bool:
 
 
 class Table(NamedTuple):
-    """A hash table from entities to rows of float32. Free places have the key NOBODY and a row of zeros."""
+    """A hash table from entities to rows of float32. keys: by bucket. The last row is zeros."""
 
+    first: Array
     keys: Array
     rows: Array
 
 
 @part
-def place(keys: Array, entity: int) -> int:
-    """Where the entity is, or else the free place where it belongs."""
-    mixed = np.uint64(entity) * _SPREAD & np.uint64(0xFFFFFFFF)
-    at = np.int64(mixed * np.uint64(len(keys)) >> np.uint64(32))
-    while keys[at] != entity and keys[at] != NOBODY:
-        at = at + 1 if at + 1 < len(keys) else np.int64(0)
-    return int(at)
+def _bucket(entity: Any, buckets: int) -> Any:
+    return (np.uint64(entity) * _SPREAD & np.uint64(0xFFFFFFFF)) * np.uint64(buckets) >> np.uint64(32)
+
+
+@part
+def place(of: Table, entity: int) -> int:
+    """The entity's row, or the last if it has none."""
+    bucket, found = _bucket(entity, len(of.first) - 1), len(of.keys)
+    for at in range(of.first[bucket], of.first[bucket + np.uint64(1)]):
+        found = at if of.keys[at] == entity else found
+    return found
 
 
 @kernel
 def table(entities: Array, columns: Array) -> Table:
-    """columns: a value of each entity in each row."""
-    size = 3 * len(entities) // 2 + 1
-    keys, rows = np.full(size, NOBODY, np.int32), np.zeros((size, len(columns)), np.float32)
-    for i in range(len(entities)):
-        at = place(keys, entities[i])
+    """columns: a value of each entity in each row. A counting sort, which has no branch to mispredict."""
+    count, buckets = len(entities), len(entities) // 2 + 1
+    first, keys = np.zeros(buckets + 1, np.int32), np.empty(count, np.int32)
+    rows = np.empty((count + 1, len(columns)), np.float32)
+    for i in range(count):
+        first[_bucket(entities[i], buckets)] += 1
+    for bucket in range(buckets):
+        first[bucket + 1] += first[bucket]
+    for i in range(count):
+        own = _bucket(entities[i], buckets)
+        first[own] -= 1
+        at = np.uint32(first[own])
         keys[at] = entities[i]
         for k in range(len(columns)):
             rows[at, k] = columns[k, i]
-    return Table(keys, rows)
+    for k in range(len(columns)):
+        rows[count, k] = 0
+    return Table(first, keys, rows)

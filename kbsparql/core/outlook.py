@@ -46,7 +46,7 @@ def _fill(
 ) -> None:
     """Make `side` the entity's SIDE record, but for its place in the field."""
     voters, weights = unpin(pinned).voters[way], unpin(unpin(pinned).weights[way])
-    by_paths = of.by_paths.rows[lookup.place(of.by_paths.keys, entity)]
+    by_paths = of.by_paths.rows[lookup.place(of.by_paths, entity)]
     features, known = room[: len(weights.own)], len(of.seen.known.entities)
     expected = ballot.describe(voters, of.seen, 0, of.totals, entity, by_paths, common, features)
     own = standing.score(weights, features, room[len(features) :])
@@ -79,7 +79,7 @@ def outlook(
     made = pin(
         Outlook(seen, totals[0], by_paths, common, standing.Field(listed, scores, *standing.mass(scores)))
     )
-    numbers = 5 * len(by_paths.keys) + 2 * len(common.keys) + len(seen.known.entities) + 2 * seen.vectors.size
+    numbers = 6 * len(by_paths.keys) + 3 * len(common.keys) + len(seen.known.entities) + 2 * seen.vectors.size
     return made, address(made), 4 * numbers + _FIXED_BYTES, listed, sides
 
 
@@ -99,7 +99,7 @@ def _confidence(
         return STATED
     keeper = unpin(bench).keeps_common
     table = unpin(outlooks[keeper]).common
-    common = table.rows[lookup.place(table.keys, ends[1 - keeper]), 0]
+    common = table.rows[lookup.place(table, ends[1 - keeper]), 0]
     for way in range(2):
         if way != given:
             of = unpin(outlooks[way])

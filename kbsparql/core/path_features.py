@@ -28,14 +28,15 @@ def sum_paths(
         start = size
         for place, node in enumerate(rules):
             cell = query * nodes + node
-            flat, graded = weights[node, 0], weights[node, 1]
+            flat, graded, number = weights[node, 0], weights[node, 1], np.float32(place + 1)
             for at in range(np.uint64(reach.offsets[cell]), np.uint64(reach.offsets[cell + 1])):
                 entity = np.uint32(reach.entities[at])
                 score = flat + graded * np.sqrt(reach.probability[at])
                 entities[np.uint64(size)] = entity
                 size += totals[entity, 2] == 0
                 totals[entity, 0] += score
-                totals[entity, 3] = np.float32(place + 1) if score > totals[entity, 1] else totals[entity, 3]
+                # Places only grow, so this needs no branch.
+                totals[entity, 3] = max(totals[entity, 3], number * np.float32(score > totals[entity, 1]))
                 totals[entity, 1] = max(totals[entity, 1], score)
                 totals[entity, 2] += np.float32(1)
         for at in range(start, size):
