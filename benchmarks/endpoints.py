@@ -5,8 +5,10 @@ import tempfile
 import time
 import urllib.request
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from importlib import import_module
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -14,10 +16,8 @@ from unittest import mock
 import click
 import pyoxigraph as ox
 
-import kbsparql
 from benchmarks import arguments
 from benchmarks.tables import print_table
-from kbsparql.model.fingerprint import fingerprint
 from kbsparql.store.change import canonical_quads
 from kbsparql.store.endpoint import wire
 from kbsparql.store.source import Source
@@ -34,6 +34,7 @@ _HEADER = (
     "Fetch s",
     "Read s",
     "Ratio",
+    "Client CPU s, both",
 )
 
 
@@ -87,24 +88,27 @@ def _compared(stated: list[ox.Quad], read: list[ox.Quad]) -> tuple[int, int]:
     return len(respelled), len(_comparable(canonical_quads(stated)) ^ _comparable(canonical_quads(read)))
 
 
-def _row(stated: list[ox.Quad], url: str, repeats: int) -> list[object]:
+def _timed(url: str, repeats: int) -> list[object]:
+    def read() -> None:
+        sum(1 for _ in Source(url).facts())
+
     with mock.patch.object(wire, "exchange", wraps=wire.exchange) as spy:
-        read = _triples(url)
+        read()
     requests = [call.args[0] for call in spy.call_args_list]
-    counts = len(read), *_compared(stated, read)
-    del read
-    size = sum(map(_fetch, requests))
+    size, started = sum(map(_fetch, requests)), time.process_time()
     # In turns, so that both see the same load.
-    times = [
-        (_seconds(lambda: sum(map(_fetch, requests))), _seconds(lambda: sum(1 for _ in Source(url).facts())))
-        for _ in range(repeats)
-    ]
+    times = [(_seconds(lambda: sum(map(_fetch, requests))), _seconds(read)) for _ in range(repeats)]
     fetch, whole = map(min, zip(*times, strict=True))
-    return [*counts, len(requests), round(size / 1e6), fetch, whole, whole / fetch]
+    cpu = (time.process_time() - started) / repeats
+    return [len(requests), round(size / 1e6), fetch, whole, whole / fetch, cpu]
 
 
-def _fingerprint(source: Any) -> str:
-    return fingerprint(kbsparql.train(source, effort="quick")._state())[:12]
+def _row(stated: list[ox.Quad], url: str, repeats: int) -> list[object]:
+    # In a process of its own, whose heap the comparison has not fragmented.
+    with ProcessPoolExecutor(1, get_context("spawn")) as child:
+        timed = child.submit(_timed, url, repeats).result()
+    read = _triples(url)
+    return [len(read), *_compared(stated, read), *timed]
 
 
 @click.command(help=__doc__)
@@ -112,20 +116,17 @@ def _fingerprint(source: Any) -> str:
     "files", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False, path_type=Path)
 )
 @click.option("--repeats", type=arguments.COUNT, default=3, show_default=True, help="The best time counts.")
-@click.option("--models", is_flag=True, help="Also train on the file and on each server, and compare.")
-def main(files: tuple[Path, ...], repeats: int, models: bool) -> None:
+def main(files: tuple[Path, ...], repeats: int) -> None:
     def rows() -> Iterator[list[object]]:
         for file in files:
             with ExitStack() as stack:
                 stated = list(set(_triples(file)))
                 plain = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "graph.nt"
                 ox.serialize(stated, plain)
-                expected = models and _fingerprint(file)
                 for name, url in _serving(plain, stack):
-                    same = [_fingerprint(url) == expected] if models else []
-                    yield [f"{file.parent.name}/{file.name}", name, *_row(stated, url, repeats), *same]
+                    yield [f"{file.parent.name}/{file.name}", name, *_row(stated, url, repeats)]
 
-    print_table([*_HEADER, *["Same model"] * models], rows())
+    print_table(_HEADER, rows())
 
 
 if __name__ == "__main__":
