@@ -18,7 +18,7 @@ from SPARQLWrapper import SPARQLWrapper
 import kbsparql
 from kbsparql import SourceError, WriteError
 from kbsparql.store.endpoint import manners
-from kbsparql.store.endpoint.url import Origin, parse_url
+from kbsparql.store.remote.url import Origin, parse_url
 
 SECRET = "hunter2"
 BASIC = "Basic " + base64.b64encode(f"me:{SECRET}".encode()).decode()

@@ -8,8 +8,8 @@ from urllib.parse import parse_qsl, unquote
 from pyoxigraph import NamedNode
 
 from kbsparql.errors import UsageError
-from kbsparql.store.endpoint.credentials import Credentials
-from kbsparql.store.endpoint.url import Url, is_url, parse_url
+from kbsparql.store.remote.credentials import Credentials
+from kbsparql.store.remote.url import Url, is_url, parse_url
 
 # Sent along, these would hide kbsparql's own graphs, so they narrow the reading instead.
 _GRAPH_PARAMETERS = ("default-graph-uri", "named-graph-uri")

@@ -9,8 +9,8 @@ from kbsparql.store.endpoint import manners, results, syntax
 from kbsparql.store.endpoint.address import Address
 from kbsparql.store.endpoint.manners import Failure, PassingFailure
 from kbsparql.store.endpoint.results import JSON, XML, Page, Row
-from kbsparql.store.endpoint.settings import Settings
 from kbsparql.store.endpoint.transport import Transport, UnansweredUpdate
+from kbsparql.store.remote.settings import Settings
 
 PAGE_ROWS = 50_000
 _DEEPEST_SPLIT = 5

@@ -8,11 +8,11 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qsl, quote, quote_plus
 
-from kbsparql.store.endpoint import credentials
 from kbsparql.store.endpoint.address import Address
-from kbsparql.store.endpoint.credentials import Credentials
-from kbsparql.store.endpoint.url import Url
 from kbsparql.store.endpoint.wire import Reply
+from kbsparql.store.remote import credentials
+from kbsparql.store.remote.credentials import Credentials
+from kbsparql.store.remote.url import Url
 
 
 def _basic(given: Credentials) -> str:

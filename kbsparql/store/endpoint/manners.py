@@ -10,7 +10,7 @@ from typing import Any
 
 import tenacity
 
-from kbsparql.store.endpoint.url import Origin
+from kbsparql.store.remote.url import Origin
 
 DEFAULT_RATE = 5.0
 FIRST_WAIT = 0.5

@@ -14,9 +14,9 @@ from kbsparql.store.endpoint import manners, wire
 from kbsparql.store.endpoint.address import Address
 from kbsparql.store.endpoint.login import Login
 from kbsparql.store.endpoint.manners import Failure, PassingFailure
-from kbsparql.store.endpoint.settings import Settings
-from kbsparql.store.endpoint.url import Url, parse_url
 from kbsparql.store.endpoint.wire import Reply
+from kbsparql.store.remote.settings import Settings
+from kbsparql.store.remote.url import Url, parse_url
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _BUSY = (408, 429, 502, 503, 504)

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from kbsparql.errors import UsageError
-from kbsparql.store.endpoint.url import Origin, parse_url
+from kbsparql.store.remote.url import Origin, parse_url
 
 ADVICE = "Set KBSPARQL_SERVER={}, and KBSPARQL_USER and KBSPARQL_PASSWORD or KBSPARQL_TOKEN."
 

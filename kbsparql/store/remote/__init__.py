@@ -1,0 +1,1 @@
+"""What endpoints and graph databases share: URLs, credentials and settings."""
