@@ -16,7 +16,7 @@ from kbsparql.errors import (
 
 if TYPE_CHECKING:
     from kbsparql.api.connecting import connect
-    from kbsparql.api.connection import Connection
+    from kbsparql.api.connection import Connection, Updated
     from kbsparql.api.curation import review, reviews, runs, statements, undo
     from kbsparql.api.model import Model, load
     from kbsparql.api.serving import serve
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 # Imported on first use: a model loads numba, which `--help` and `runs` should not wait for.
 _NAMES_IN = {
     "api.connecting": ("connect",),
-    "api.connection": ("Connection",),
+    "api.connection": ("Connection", "Updated"),
     "api.curation": ("review", "reviews", "runs", "statements", "undo"),
     "api.model": ("Model", "load"),
     "api.serving": ("serve",),
@@ -75,6 +75,7 @@ __all__ = [
     "TrialRow",
     "Undone",
     "UnknownTermError",
+    "Updated",
     "UsageError",
     "WriteError",
     "connect",

@@ -33,4 +33,4 @@ class QueryError(KbsparqlError):
 
 
 class WriteError(KbsparqlError):
-    """A write failed or was refused. The target is as it was."""
+    """A write failed or was refused. The target is as it was, unless the message says otherwise."""

@@ -66,7 +66,7 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-def _usable_cores() -> int:
+def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
@@ -78,7 +78,7 @@ class Workers:
     def __init__(self, jobs: int | None = None, deadline: float = math.inf) -> None:
         if jobs is not None:
             check_whole("jobs", jobs)
-        self._jobs, self._stop = jobs or _usable_cores(), _Stop(deadline)
+        self._jobs, self._stop = jobs or usable_cores(), _Stop(deadline)
         self._pool = ThreadPoolExecutor(
             self._jobs, initializer=setattr, initargs=(_worker, "stop", self._stop)
         )

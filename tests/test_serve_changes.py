@@ -90,7 +90,7 @@ def test_data_that_the_model_cannot_read_is_still_served(server):
 
 
 def test_updates_need_the_token(folder, films, monkeypatch, caplog):
-    monkeypatch.setenv("KBSPARQL_TOKEN", token := "a token of some length")
+    monkeypatch.setenv("KBSPARQL_UPDATE_TOKEN", token := "a token of some length")
     caplog.set_level(logging.DEBUG)
     with serving(folder, films, allow_updates=True) as server:
         for shown in "", "Bearer", f"Bearer {token}x", f"Bearer {token[:-1]}", "Basic é", "Bearer é", token:
@@ -104,7 +104,7 @@ def test_updates_need_the_token(folder, films, monkeypatch, caplog):
         assert FACT not in stored(folder)
         assert fetch(server.url, "POST", form, allowed).status == 204
         assert token not in caplog.text + fetch(server.address).text + fetch(server.url).text
-    monkeypatch.setenv("KBSPARQL_TOKEN", "short")
+    monkeypatch.setenv("KBSPARQL_UPDATE_TOKEN", "short")
     with pytest.raises(kbsparql.UsageError, match="at least 16"):
         serving(folder, films, allow_updates=True)
 

@@ -109,7 +109,7 @@ def test_the_command_tells_its_token_once_and_what_it_acknowledged_outlasts_it(
     port, log = free_port(), tmp_path / "server.log"
     url = f"http://127.0.0.1:{port}/sparql"
     command = [sys.executable, "-m", "kbsparql", "serve", "store", "--model", films_file, "--port", port]
-    environment = os.environ | {"KBSPARQL_TOKEN": ""}
+    environment = os.environ | {"KBSPARQL_UPDATE_TOKEN": ""}
     with listening(
         [*command, "--allow-updates", "--time-limit", 1000], [port], tmp_path, environment
     ) as process:

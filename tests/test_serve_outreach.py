@@ -103,7 +103,8 @@ def test_service_is_refused(server, listener, query):
 def test_updates_fetch_nothing(server, listener, text):
     assert unguarded(filled(text, listener), listener, "update") == (True, True)
     before = listener.calls
-    assert update(server, filled(text, listener)).refuses(403, "is refused")
+    refusal = (400, "needs a space") if text in ("LOADSILENTURL", "LOAD:x") else (403, "is refused")
+    assert update(server, filled(text, listener)).refuses(*refusal)
     assert listener.calls == before and ask(server.url, "ASK { <a:s> ?p ?o }").result is False
 
 

@@ -16,7 +16,7 @@ from SPARQLWrapper import SPARQLExceptions, SPARQLWrapper
 
 import kbsparql
 from kbsparql.server import formats
-from kbsparql.sparql.functions import ARGUMENTS
+from kbsparql.sparql.calls import ARGUMENTS
 
 STAR_WARS = [(EX + "starWars",)]
 CONSTRUCT = "CONSTRUCT { ex:ford ex:starredIn ?x } { BIND(kb:object(ex:ford, ex:starredIn) AS ?x) }"

@@ -167,6 +167,12 @@ def test_the_default_graph_is_the_union(make, kind, name):
         ((), "DELETE DATA { [] :p :b }", "cannot name a blank node"),
         ((), "INSERT { 1 :p :b } WHERE {}", "no triple"),
         ((), "DROP GRAPH :g; PREFIX", "in a PREFIX"),
+        ((), "DROP SILENTGRAPH :g", "SILENTGRAPH needs a space"),
+        ((), "DROPALL", "DROPALL needs a space"),
+        ((), "DROP GRAPH:g", "GRAPH:g needs a space"),
+        ((), "DELETEWHERE { ?s ?p ?o }", "DELETEWHERE needs a space"),
+        ((), "WITH:g DELETE { ?s ?p ?o } WHERE { ?s ?p ?o }", "WITH:g needs a space"),
+        ((), "DELETE { ?s ?p ?o } USING:g WHERE { ?s ?p ?o }", "USING:g needs a space"),
         ((), "ASK {}", "This is a query"),
     ],
 )

@@ -48,7 +48,7 @@ def serve(
     """Answer SPARQL over HTTP until Ctrl-C or SIGTERM, or with `wait=False` until the result is closed.
 
     port: 0 takes any free one. allowed_hosts: names to answer to, besides those of loopback.
-    allow_updates: from those who show the token, which is $KBSPARQL_TOKEN or else a new one.
+    allow_updates: from those who show the token, which is $KBSPARQL_UPDATE_TOKEN or else a new one.
     time_limit, memory_limit, request_limit: of one request, in seconds and megabytes.
     jobs: how many long queries run at once. queue: how many more may wait.
     min_confidence, predicates: which predictions are served as triples.

@@ -19,7 +19,7 @@ from kbsparql.core.scratch import blank
 from kbsparql.model.ballot import Queries
 from kbsparql.model.predictor import Predictor
 
-MOST_BYTES = 300_000_000
+_MOST_BYTES = 300_000_000
 _BYTES_OF_A_NUMBER = 300
 _NO_TARGETS = Lists.empty(1)
 
@@ -65,28 +65,33 @@ class _Desk:
 class Recall:
     """Gives the confidences of `Predictor.confidence`. Threads may share it."""
 
-    def __init__(self, predictor: Predictor, most_bytes: int = MOST_BYTES) -> None:
-        self._predictor, self._room = predictor, most_bytes
+    def __init__(self, predictor: Predictor, most_bytes: int = _MOST_BYTES) -> None:
+        self._predictor, self._bytes, self._most_bytes = predictor, 0, most_bytes
         self._desk = functools.lru_cache(predictor.ranker.most_panels // 2)(
             functools.partial(_Desk, predictor)
         )
         self._opened: list[dict[int, _Open]] = [{} for _ in range(predictor.ranker.graph.relation_count)]
         self._stated: dict[tuple[int, int, int], float] = {}
         self._kept: list[tuple[dict[Any, Any], Any, int]] = []
-        self._keeping, self._luck = threading.Lock(), random.Random(0)
+        self._keeping, self._luck = threading.RLock(), random.Random(0)
 
-    def _keep(self, table: dict[Any, Any], key: Any, value: Any, size: int) -> None:
+    def shrink(self, most_bytes: int) -> None:
+        """Forget what is over this many bytes."""
         with self._keeping:
-            self._room -= size
-            while self._room < 0 and (kept := self._kept):
+            while self._bytes > most_bytes and (kept := self._kept):
                 # Joins go round and round, and would each time lose the oldest just before they need it.
                 at = self._luck.randrange(len(kept))
                 kept[at], kept[-1] = kept[-1], kept[at]
-                old_table, old_key, old_size = kept.pop()
-                old_table.pop(old_key, None)
-                self._room += old_size
+                table, key, size = kept.pop()
+                table.pop(key, None)
+                self._bytes -= size
+
+    def _keep(self, table: dict[Any, Any], key: Any, value: Any, size: int) -> None:
+        with self._keeping:
+            self.shrink(self._most_bytes - size)
             table[key] = value
             self._kept.append((table, key, size))
+            self._bytes += size
 
     def _open(self, relation: int, source: int) -> _Open:
         opened = self._desk(relation // 2).open(relation & 1, source)[0]

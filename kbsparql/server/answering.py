@@ -62,6 +62,8 @@ class Answering:
             if sparql_text.is_update(text):
                 raise QueryError("This is an update. Send it as `update`, not as `query`.") from None
             raise
+        finally:
+            edition.tidy()
 
     def _written(self, result: LazyResult) -> Document:
         offered: Any = formats.FOR_GRAPHS if isinstance(result, QueryTriples) else formats.FOR_SOLUTIONS

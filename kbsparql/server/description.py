@@ -5,7 +5,7 @@ from pyoxigraph import Literal, NamedNode, RdfFormat, Triple
 
 from kbsparql import terms
 from kbsparql.server import formats
-from kbsparql.sparql.functions import ARGUMENTS
+from kbsparql.sparql.calls import ARGUMENTS
 
 _SD = "http://www.w3.org/ns/sparql-service-description#"
 _TYPE, _COMMENT = NamedNode(terms.TYPE), NamedNode(terms.RDFS + "comment")

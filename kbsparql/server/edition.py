@@ -9,6 +9,8 @@ from kbsparql.server.refusal import Refusal
 from kbsparql.store.source import Review
 from kbsparql.store.union import Union
 
+_BYTES_KEPT = 24_000_000
+
 
 @dataclass(frozen=True)
 class Edition:
@@ -22,6 +24,11 @@ class Edition:
     prefixes: dict[str, str]
     trained: Trained | str
     reviews: Sequence[Review]
+
+    def tidy(self) -> None:
+        """Between queries, since each worker keeps walks of its own."""
+        if not isinstance(self.trained, str):
+            self.trained.recall.shrink(_BYTES_KEPT)
 
     def model(self) -> Trained:
         if isinstance(self.trained, str):

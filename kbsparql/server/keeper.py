@@ -15,7 +15,8 @@ from kbsparql.server.answering import Proposal
 from kbsparql.server.edition import Edition
 from kbsparql.server.refusal import Refusal, refusal_for
 from kbsparql.server.watch import Watch
-from kbsparql.sparql.functions import ARGUMENTS, Functions
+from kbsparql.sparql.calls import ARGUMENTS
+from kbsparql.sparql.functions import Functions
 from kbsparql.store import updating
 from kbsparql.store.source import Source
 from kbsparql.store.text import file_version
@@ -66,7 +67,7 @@ class Keeper:
 
     def catch_up(self) -> None:
         """With what others have written, before an update builds on it."""
-        if not self._data.is_current():
+        if updating.may_change_unnoticed(self._opened.source) or not self._data.is_current():
             self._data.read_now()
 
     def commit(self, proposal: Proposal) -> None:

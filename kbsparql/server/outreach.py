@@ -83,5 +83,5 @@ def check_update(operations: Iterable[Operation]) -> None:
     for operation in operations:
         if not isinstance(operation, Manage):
             check_query(operation.select or "", {})
-        elif operation.verb.startswith("LOAD"):
+        elif operation.verb == "LOAD":
             raise _refusal("LOAD")

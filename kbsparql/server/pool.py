@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 import psutil
 
-from kbsparql.parallel import _usable_cores
+from kbsparql.parallel import usable_cores
 from kbsparql.server.forked import Run, Task
 from kbsparql.server.processes import GONE, Template, Worker, crashed
 from kbsparql.server.refusal import Refusal, try_later
@@ -25,6 +25,7 @@ _CHECK_EVERY = 0.02
 _QUICK_CPU_SECONDS = 0.2
 _EAGER_CPU_SECONDS = 1.0
 _NICER_BY = 10
+_MOST_GROWTH = 128 * MEGABYTE
 
 
 class Lane:
@@ -64,7 +65,7 @@ def _cpu_seconds(worker: Worker) -> float:
 class Pool:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._bytes = settings, settings.memory_limit * MEGABYTE
-        jobs = settings.jobs or _usable_cores()
+        jobs = settings.jobs or usable_cores()
         self._quick, self._slow = Lane(2 * jobs, settings, "queries"), Lane(jobs, settings, "long queries")
 
     async def run(self, template: Callable[[], Template], task: Callable[[Any], Result]) -> Result:
@@ -88,7 +89,7 @@ class Pool:
                         raise crashed() from None
                     raise
                 # Caches grow, and an allocator keeps what a large query freed.
-                worker.is_spent |= worker.size - worker.first_size > self._bytes // 2
+                worker.is_spent |= worker.size - worker.first_size > min(self._bytes // 2, _MOST_GROWTH)
                 template.take_back(worker)
         if isinstance(outcome, Refusal):
             raise outcome

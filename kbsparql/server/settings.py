@@ -9,7 +9,7 @@ from kbsparql.options import check_confidence, check_whole
 from kbsparql.terms import TermLike
 
 MEGABYTE = 1 << 20
-TOKEN_VARIABLE = "KBSPARQL_TOKEN"
+TOKEN_VARIABLE = "KBSPARQL_UPDATE_TOKEN"
 _LAST_PORT = 65535
 
 

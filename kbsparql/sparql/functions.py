@@ -13,8 +13,7 @@ from kbsparql import terms
 from kbsparql.core.arrays import NOBODY, ids
 from kbsparql.errors import QueryError
 from kbsparql.model.trained import Trained
-from kbsparql.sparql.calls import ARGUMENTS as ARGUMENTS
-from kbsparql.sparql.calls import check_call
+from kbsparql.sparql.calls import ARGUMENTS, check_call
 from kbsparql.sparql.ranks import POSITIONS, Ranks
 from kbsparql.tasks import explain
 from kbsparql.terms import Term

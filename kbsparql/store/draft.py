@@ -7,6 +7,7 @@ from typing import Any
 import pyoxigraph
 from pyoxigraph import NamedNode, Quad
 
+from kbsparql import terms
 from kbsparql.errors import QueryError
 from kbsparql.parallel import checkpoint
 from kbsparql.store.change import Change, canonical_quads
@@ -54,6 +55,8 @@ class _Draft:
         self._filled_graphs.update(quad.graph_name for quad in added)
 
     def modify(self, operation: Modify) -> None:
+        for graph in operation.graphs:
+            self._check_known(graph)
         rows = [None] if operation.select is None else self._rows(operation, operation.select)
         deleted = canonical_quads(list(operation.delete.filled(rows)))
         self._edit(
@@ -73,9 +76,18 @@ class _Draft:
             self._view.engine, select, {}, self._functions, consume, default_graph=operation.default_graph
         )
 
+    def _check_known(self, graph: Graph) -> None:
+        union = self._before
+        if not (union.has_unread_graphs or union.reads(graph) or terms.is_ours(graph)):
+            raise QueryError(
+                f"The update needs to know the graph {graph}, which is not among those that the endpoint is "
+                "narrowed to."
+            )
+
     def _wherever_held(self, quad: Quad) -> list[Quad]:
         """A triple leaves the union only if it leaves every graph that is read."""
         if quad.graph_name != DEFAULT:
+            self._check_known(quad.graph_name)
             return [quad]
         graphs = self._before.holders(quad.triple).union(filter(self._before.reads, self._filled_graphs))
         return [in_graph(quad.triple, graph) for graph in graphs]
@@ -92,6 +104,7 @@ class _Draft:
         return in_graph(quad.triple, *graphs)
 
     def _quads_in(self, graph: Graph) -> list[Quad]:
+        self._check_known(graph)
         held = {quad: quad for quad in self._before.quads_in(graph)}
         edits = {quad: written for quad, written in self._edits.items() if quad.graph_name == graph}
         return [quad for quad in (held | edits).values() if quad is not None]

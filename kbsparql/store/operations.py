@@ -16,11 +16,16 @@ from kbsparql.store.template import Template
 _DOOMED = "DROP GRAPH <urn:none>;"
 """On an empty store this fails, so what follows is parsed and never run."""
 
+_KEYWORDS = sparql_text.UPDATE_VERBS | {
+    *("DATA", "WHERE", "USING", "NAMED", "SILENT", "GRAPH", "DEFAULT", "ALL", "TO", "INTO")
+}
+
 
 class Modify(NamedTuple):
     """DELETE and INSERT. select: the WHERE clause as a query, or None for DATA.
 
     default_graph: that of WITH, unless USING overrides it. names_graphs: whether `select` reads any.
+    graphs: those that it reads by name.
     """
 
     delete: Template
@@ -28,6 +33,7 @@ class Modify(NamedTuple):
     select: str | None
     default_graph: NamedNode | None
     names_graphs: bool
+    graphs: list[NamedNode]
 
 
 class Manage(NamedTuple):
@@ -53,6 +59,7 @@ def operations_of(text: str, prefixes: dict[str, str]) -> list[Operation]:
         prologue = " ".join(declarations)
         _check_syntax(prologue, tokens[length:], text, prefixes)
         if parts := sparql_text.outermost(tokens[length:]):
+            _check_words(parts, prologue)
             is_modify = keyword(parts[0][0]) in ("WITH", "DELETE", "INSERT")
             found.append(_modify(parts, prologue) if is_modify else _manage(parts, prologue))
     return found
@@ -95,8 +102,18 @@ def _check_syntax(prologue: str, tokens: list[Token], text: str, prefixes: dict[
         return
 
 
+def _check_words(parts: list[list[Token]], prologue: str) -> None:
+    """Oxigraph takes DROP SILENTGRAPH, which SPARQL does not."""
+    for token, *_ in parts:
+        if token.lastgroup == "word" and keyword(token) not in _KEYWORDS:
+            _iri(token, prologue)
+
+
 def _iri(token: Token, prologue: str) -> Any:
-    return next(parse(f"{prologue} {token[0]} a <a:> .", RdfFormat.TRIG)).subject
+    try:
+        return next(parse(f"{prologue} {token[0]} a <a:> .", RdfFormat.TRIG)).subject
+    except SyntaxError:
+        raise QueryError(f"The update has a syntax error: {token[0]} needs a space inside it.") from None
 
 
 def _manage(parts: list[list[Token]], prologue: str) -> Manage:
@@ -118,13 +135,16 @@ def _modify(parts: list[list[Token]], prologue: str) -> Modify:
         return Template(block, prologue, graph or DefaultGraph())
 
     if "WHERE" not in words:
-        return Modify(template("DELETE"), template("INSERT"), None, None, False)
+        return Modify(template("DELETE"), template("INSERT"), None, None, False, [])
     using = parts[words.index("USING") : words.index("WHERE")] if "USING" in words else []
     dataset = " ".join("FROM" if keyword(token) == "USING" else token[0] for [token] in using)
+    named = [after for before, after in itertools.pairwise(parts[-1]) if keyword(before) == "GRAPH"]
+    named += [token for [token] in using if keyword(token) not in _KEYWORDS] or parts[1][: graph is not None]
     return Modify(
         template("DELETE"),
         template("INSERT"),
         f"{prologue} SELECT * {dataset} WHERE {spanned(parts[-1])}",
         None if using else graph,
         bool(using or graph) or "GRAPH" in map(keyword, parts[-1]),
+        [_iri(token, prologue) for token in named if token.lastgroup != "variable"],
     )

@@ -17,7 +17,7 @@ _TOKEN = re.compile(
 )
 _DECLARATION_LENGTHS = {"PREFIX": 3, "BASE": 2, "VERSION": 2}
 _QUERY_VERBS = {"SELECT", "ASK", "CONSTRUCT", "DESCRIBE"}
-_UPDATE_VERBS = {"INSERT", "DELETE", "WITH", "LOAD", "CLEAR", "DROP", "CREATE", "ADD", "MOVE", "COPY"}
+UPDATE_VERBS = {"INSERT", "DELETE", "WITH", "LOAD", "CLEAR", "DROP", "CREATE", "ADD", "MOVE", "COPY"}
 
 
 def tokens_of(text: str) -> list[Token]:
@@ -46,7 +46,7 @@ def is_query(text: str) -> bool:
 
 
 def is_update(text: str) -> bool:
-    return _verb(text) in _UPDATE_VERBS
+    return _verb(text) in UPDATE_VERBS
 
 
 def outermost(tokens: list[Token]) -> list[list[Token]]:

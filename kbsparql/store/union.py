@@ -8,6 +8,7 @@ from pyoxigraph import DefaultGraph, Quad, Triple
 
 from kbsparql import terms
 from kbsparql.store.change import Change, canonical_quads
+from kbsparql.store.endpoint.store import Endpoint
 from kbsparql.store.oxigraph import OxigraphFolder, OxigraphStore
 from kbsparql.store.records import Graph
 from kbsparql.store.source import Source, graph_named
@@ -27,6 +28,7 @@ class Union:
     """
 
     def __init__(self, engine: pyoxigraph.Store, narrowed_to: frozenset[Graph], is_copy: bool) -> None:
+        self.has_unread_graphs = True  # of an endpoint, only those that are read get fetched
         self.engine, self.narrowed_to, self.is_copy = engine, narrowed_to, is_copy
         self._stated_twice: set[Triple] = set()  # in the source's default graph and in another that is read
 
@@ -43,6 +45,7 @@ class Union:
     def copied(source: Source) -> "Union":
         union = Union(pyoxigraph.Store(), frozenset(map(graph_named, source.graphs)), is_copy=True)
         engine = union.engine
+        union.has_unread_graphs = not any(isinstance(store, Endpoint) for store in source.stores)
         engine.bulk_extend(quad for quad, read in source.quads() if read or quad.graph_name != DEFAULT)
         graphs = list(filter(union.reads, engine.named_graphs()))
         if any(union.quads_in(DEFAULT)):

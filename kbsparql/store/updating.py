@@ -8,6 +8,7 @@ from pyoxigraph import DefaultGraph, Literal, Quad, Triple
 from kbsparql import terms
 from kbsparql.errors import WriteError
 from kbsparql.store.change import Change, canonical_quads, with_object
+from kbsparql.store.opening import is_store_object
 from kbsparql.store.oxigraph import OxigraphFolder, OxigraphStore
 from kbsparql.store.protocol import Target
 from kbsparql.store.rdf_file import RdfFile
@@ -23,6 +24,11 @@ def check_updatable(source: Source) -> None:
             f"Cannot update {source.name}: kbsparql never rewrites a file or table. Load it into an Oxigraph "
             "store or an rdflib graph, and connect to that."
         )
+
+
+def may_change_unnoticed(source: Source) -> bool:
+    """A server's version may miss an edit, and a difference to a stale copy would be wrong."""
+    return not (is_store_object(source.only()) or isinstance(source.stores[0], OxigraphFolder))
 
 
 def write(source: Source, change: Change) -> None:
