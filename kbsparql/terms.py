@@ -31,6 +31,10 @@ REVIEWS = KB + "reviews"
 ASSERTED = KB + "asserted"
 PREDICTIONS = KB + "predictions"
 """How the graphs and statements start that users fill with predictions by SPARQL Update."""
+NODE_LABEL = KB + "label:"
+RELATIONSHIP_TYPE = KB + "type:"
+NODE_PROPERTY = KB + "property:"
+"""How the names of a property graph start. Its node keys are plain ids."""
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 RDFS = "http://www.w3.org/2000/01/rdf-schema#"
 OWL = "http://www.w3.org/2002/07/owl#"
@@ -65,6 +69,8 @@ LABEL_PREDICATES = (
     WELL_KNOWN_PREFIXES["foaf"] + "name",
     WELL_KNOWN_PREFIXES["dcterms"] + "title",
     WELL_KNOWN_PREFIXES["dc"] + "title",
+    NODE_PROPERTY + "name",
+    NODE_PROPERTY + "title",
 )
 """In order of preference."""
 
@@ -133,17 +139,22 @@ def best_labels(
     return {subject: label[-1] for subject, label in best.items()}
 
 
+def iri_of_name(name: str, base: str) -> str:
+    return base + quote(name, safe="", errors="surrogateescape")
+
+
 def iri_of_id(plain_id: str, base: str) -> str:
     """An accent is the same whether it is saved within its letter or after it."""
-    return base + quote(unicodedata.normalize("NFC", plain_id), safe="", errors="surrogateescape")
+    return iri_of_name(unicodedata.normalize("NFC", plain_id), base)
 
 
 def id_of_iri(iri: str, base: str | None) -> str | None:
-    """The plain id behind an IRI that `iri_of_id` made, else None."""
-    if base is None or not iri.startswith(base):
-        return None
-    plain_id = unquote(iri[len(base) :])
-    return plain_id if iri_of_id(plain_id, base) == iri else None
+    """The plain id behind an IRI under `base`, or the name that it has in a property graph, else None."""
+    for start in NODE_LABEL, RELATIONSHIP_TYPE, NODE_PROPERTY, base:
+        if start is not None and iri.startswith(start):
+            name = unquote(iri[len(start) :])
+            return name if iri_of_name(name, start) == iri else None
+    return None
 
 
 def split_iri(iri: str) -> tuple[str, str]:

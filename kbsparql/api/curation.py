@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 def runs(store: Any, *, prune: bool = False, update_url: str | None = None) -> list[RunSummary]:
-    """The runs in a store folder, a store object, an endpoint or an RDF file, oldest first.
+    """The runs in a store folder, a store object, an endpoint, a graph database or an RDF file, oldest first.
 
     prune: first delete the superseded statements for good, and the runs that have no others.
     update_url: where an endpoint takes updates, if not at its own URL.

@@ -12,6 +12,8 @@ import pyoxigraph
 
 from kbsparql.errors import SourceError, UsageError, WriteError
 from kbsparql.store import json_ld, rdf_file, rdf_xml, table_file, text
+from kbsparql.store.bolt.address import database_address, is_database
+from kbsparql.store.bolt.store import GraphDatabase
 from kbsparql.store.endpoint.address import address_of, is_endpoint
 from kbsparql.store.endpoint.store import Endpoint
 from kbsparql.store.file_target import FileTarget
@@ -63,7 +65,8 @@ def _path(given: Any) -> Path:
     # The rest of the URL is not repeated, since it may hold a password.
     if scheme := re.match(r"(?i)[a-z][a-z0-9+]+:/", str(given)):
         raise SourceError(
-            f"kbsparql cannot use this {scheme[0]}/ address. Give an endpoint as the text of its http(s) URL."
+            f"kbsparql cannot use this {scheme[0]}/ address. "
+            "Give a server as the text of its http(s), bolt or neo4j URL."
         )
     return Path(given).expanduser()
 
@@ -72,6 +75,8 @@ def open_store(given: object, number: int = 0, options: ReadOptions = DEFAULTS) 
     """`number` keeps its blank nodes apart from those of other files."""
     if is_endpoint(given):
         return Endpoint(address_of(given), options.graphs)
+    if is_database(given):
+        return GraphDatabase(database_address(given))
     if is_frame(given):
         return TableFrame(given, number, options)
     if not is_path(given):
@@ -101,6 +106,8 @@ def open_target(
         address = address_of(given)
         known = (store for store in sources if isinstance(store, Endpoint) and store.address == address)
         return (next(known, None) or Endpoint(address)).opened(to_write=not dry_run)
+    if is_database(given):
+        return nullcontext(GraphDatabase(database_address(given)).checked(to_write=not dry_run))
     if not is_path(given):
         return nullcontext(_live(given))
     path = _path(given)
@@ -121,12 +128,12 @@ def open_target(
 
 
 def with_update_url(given: object, update_url: str | None) -> object:
-    """An endpoint becomes its address, which is safe to print."""
+    """A server becomes its address, which is safe to print."""
     if is_endpoint(given):
         return address_of(given, update_url)
     if update_url is not None:
         raise UsageError("--update-url goes with an endpoint that is written to, and none is named.")
-    return given
+    return database_address(given) if is_database(given) else given
 
 
 def open_kept(given: object, to_write: bool, update_url: str | None = None) -> AbstractContextManager[Target]:

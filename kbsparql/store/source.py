@@ -10,7 +10,10 @@ from pyoxigraph import DefaultGraph, Literal, NamedNode, Quad
 
 from kbsparql import terms
 from kbsparql.errors import SourceError, UsageError
+from kbsparql.options import DEFAULT_BASE
 from kbsparql.store import lenient, records, text, vocabulary
+from kbsparql.store.bolt.address import DatabaseAddress
+from kbsparql.store.bolt.store import GraphDatabase
 from kbsparql.store.endpoint.address import address_of, is_endpoint
 from kbsparql.store.endpoint.store import Endpoint
 from kbsparql.store.opening import is_path, open_store, open_target, with_update_url
@@ -20,6 +23,8 @@ from kbsparql.store.rdf_file import RdfFile
 from kbsparql.store.read_options import ReadOptions
 from kbsparql.store.table import Table
 from kbsparql.store.table_file import TableFile
+
+_Server = Endpoint | GraphDatabase
 
 
 def _iri(given: Any, role: str) -> NamedNode:
@@ -38,6 +43,8 @@ def _may_hold_merged_assertions(store: Any) -> bool:
         return text.contains(store.path, vocabulary.ASSERTED_IN.value.removeprefix(terms.KB))
     if isinstance(store, Table):
         return True  # it is in memory, so a second reading is cheap
+    if isinstance(store, GraphDatabase):
+        return False
     return not all(terms.is_ours(quad.graph_name) for quad in store.having(vocabulary.ASSERTED_IN))
 
 
@@ -116,9 +123,12 @@ class Source:
 
     def destination(self, into: object) -> object:
         """Where predictions go: `into`, else the source itself if that is a single local store, else None."""
-        is_lone_store = len(self.stores) == 1 and not isinstance(self.stores[0], RdfFile | Table | Endpoint)
+        is_lone_store = len(self.stores) == 1 and not isinstance(self.stores[0], RdfFile | Table | _Server)
         into = with_update_url(self._given[0] if into is None and is_lone_store else into, self._update_url)
-        # The URL of a source stands for that source, with its credentials and its update URL.
+        # The URL of a source stands for that source, with its credentials and its update URL or keys.
+        for store in self.stores:
+            if isinstance(store, GraphDatabase) and isinstance(into, DatabaseAddress):
+                into = into.completed_by(store.address)
         same = (it.address for it in self.stores if isinstance(it, Endpoint) and it.address.is_named_by(into))
         return next(same, into)
 
@@ -129,6 +139,8 @@ class Source:
             return self.locations == (Path(str(given)).expanduser().resolve().as_uri(),)
         if isinstance(store, Endpoint) and is_endpoint(given):
             return self.locations == (str(address_of(given)),)
+        if isinstance(given, DatabaseAddress):
+            return self.locations == (str(given),)
         return len(self._given) == 1 and given is self._given[0]
 
     def target(self, given: object, dry_run: bool) -> AbstractContextManager[Target | None]:
@@ -142,16 +154,17 @@ class Source:
     @property
     def id_base(self) -> str | None:
         """What plain ids were put under, if the source has any."""
-        return next((store.base for store in self.stores if isinstance(store, Table)), None)
+        of_keys = DEFAULT_BASE if any(isinstance(store, GraphDatabase) for store in self.stores) else None
+        return next((store.base for store in self.stores if isinstance(store, Table)), of_keys)
 
     def version(self) -> Hashable:
         return tuple(store.version() for store in self.stores)
 
     def quads(self, with_runs: bool = True) -> Iterator[tuple[Quad, bool]]:
-        """Every quad, and whether its graph is one that is read. An endpoint may leave out the runs."""
+        """Every quad, and whether its graph is one that is read. A server may leave out the runs."""
         is_read: dict[object, bool] = {}
         for store in self.stores:
-            for quad in store.quads(with_runs) if isinstance(store, Endpoint) else store.quads():
+            for quad in store.quads(with_runs) if isinstance(store, _Server) else store.quads():
                 graph = quad.graph_name
                 if (read := is_read.get(graph)) is None:
                     read = is_read[graph] = not terms.is_ours(graph) and (

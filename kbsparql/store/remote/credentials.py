@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from kbsparql.errors import UsageError
-from kbsparql.store.remote.url import Origin, parse_url
+from kbsparql.store.remote.url import BOLT_SCHEMES, HTTP_SCHEMES, Origin, parse_url
 
 ADVICE = "Set KBSPARQL_SERVER={}, and KBSPARQL_USER and KBSPARQL_PASSWORD or KBSPARQL_TOKEN."
 
@@ -24,6 +24,10 @@ class Credentials:
         # http.client would refuse it too, but with the secret in its message.
         if not all(re.fullmatch(r"[\t -~\xa0-\xff]*", value) for _, value in self.headers):
             raise UsageError(f"A token or header for {self.origin} has a character that HTTP does not allow.")
+
+    @property
+    def token(self) -> str:
+        return dict(self.headers).get("Authorization", "").removeprefix("Bearer ")
 
     @property
     def identifies(self) -> bool:
@@ -46,7 +50,7 @@ def _with_suffix(suffix: str) -> Credentials:
         )
     if scheme.lower() not in ("", "basic", "digest"):
         raise UsageError(f"KBSPARQL_AUTH{suffix} must be basic or digest.")
-    origin = parse_url(server, f"value of KBSPARQL_SERVER{suffix}").origin
+    origin = parse_url(server, f"value of KBSPARQL_SERVER{suffix}", HTTP_SCHEMES + BOLT_SCHEMES).origin
     bearer = (("Authorization", f"Bearer {token.strip()}"),) if token else ()
     return Credentials(origin, user, password, scheme.lower() == "digest", bearer)
 

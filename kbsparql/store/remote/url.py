@@ -2,13 +2,16 @@
 
 import ipaddress
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import quote, unquote, urlsplit
 
 from kbsparql.errors import UsageError
 
-_PORTS = {"http": 80, "https": 443}
+_BOLT_SAFETY = {name + tls: rank for name in ("bolt", "neo4j") for rank, tls in enumerate(("", "+ssc", "+s"))}
+HTTP_SCHEMES, BOLT_SCHEMES = ("https", "http"), tuple(_BOLT_SAFETY)
+_PORTS = {"http": 80, "https": 443} | dict.fromkeys(BOLT_SCHEMES, 7687)
 _KEPT = "%/:=&?~+!$,;'()*[]@"
 
 
@@ -30,6 +33,8 @@ class Origin(NamedTuple):
 
     def includes(self, other: "Origin") -> bool:
         """Whether what is meant for this may go to the other: itself, or the same site with TLS."""
+        if self.scheme in BOLT_SCHEMES and other.scheme in BOLT_SCHEMES:
+            return self[1:] == other[1:] and _BOLT_SAFETY[self.scheme] <= _BOLT_SAFETY[other.scheme]
         return other == self or (self, other) == (("http", self.host, 80), ("https", self.host, 443))
 
 
@@ -51,22 +56,22 @@ class Url:
         return f"{self}?{self.query}" if self.query else str(self)
 
 
-def is_url(given: object) -> bool:
-    return isinstance(given, str) and re.match(r"\s*https?://", given, re.IGNORECASE) is not None
+def is_url(given: object, schemes: Sequence[str] = HTTP_SCHEMES) -> bool:
+    return isinstance(given, str) and given.lstrip().lower().startswith(tuple(f"{it}://" for it in schemes))
 
 
-def parse_url(text: str, role: str = "endpoint's URL") -> Url:
+def parse_url(text: str, role: str = "endpoint's URL", schemes: Sequence[str] = HTTP_SCHEMES) -> Url:
     try:
         parts = urlsplit(text.strip())
         host = (parts.hostname or "").encode("idna").decode()
         origin = Origin(parts.scheme, host, parts.port or _PORTS[parts.scheme])
         # With a slash in the password, its start would pass for the host and port.
-        is_valid = parts.scheme in _PORTS and "@" not in parts.path + parts.query + parts.fragment
+        is_valid = parts.scheme in schemes and "@" not in parts.path + parts.query + parts.fragment
     except (ValueError, KeyError):
         is_valid = False
     if not is_valid or not re.fullmatch(r"[\w.:%-]+", host):
         raise UsageError(
-            f"The {role} must look like https://host:port/path. "
+            f"The {role} must look like {schemes[0]}://host:port/path. "
             "Percent-encode any @, / or # in its password, and any @ after its host."
         )
     path, query = quote(parts.path, _KEPT), quote(parts.query, _KEPT)

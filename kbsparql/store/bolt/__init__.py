@@ -1,0 +1,1 @@
+"""Property-graph databases, reached over Bolt."""

@@ -1,0 +1,11 @@
+"""The label and the relationship types that kbsparql writes. Databases hold them, so none may change."""
+
+LEDGER = "Kbsparql"
+PREDICTED = "KBSPARQL_PREDICTED"
+PREDICTED_LABEL = "KBSPARQL_PREDICTED_LABEL"
+PREDICTED_VALUE = "KBSPARQL_PREDICTED_VALUE"
+PAGE = "KBSPARQL_PAGE"
+ACCEPTED_MARK = "kbsparqlAccepted"
+
+PREDICTIONS = (PREDICTED, PREDICTED_LABEL, PREDICTED_VALUE)
+OUR_TYPES = (*PREDICTIONS, PAGE)
