@@ -1,5 +1,4 @@
 """Numba kernels: arrays in, arrays out.
 
 Ids are int32, offsets int64 and factors float32. Kernels check no bounds, so callers check ids.
-Kernels that call each other share a file, because numba's cache does not see edits elsewhere.
 """

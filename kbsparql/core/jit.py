@@ -3,7 +3,9 @@
 import functools
 import logging
 import os
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Generic, TypeVar, cast
 
 import numba
@@ -16,9 +18,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Value = TypeVar("Value")
 
 _ANY_ORDER = {"reassoc", "contract", "nsz", "arcp", "nnan"}
+_SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 
 def _compile(function: Function, **options: Any) -> Function:
+    # Numba names the cached code after this, and would not notice a change to a callee in another file.
+    function.__qualname__ += f"_{_SOURCES:x}"
     jit = functools.partial(numba.njit, nogil=True, error_model="numpy", **options)
     try:
         return cast(Function, jit(cache=not os.environ.get("KBSPARQL_NO_CACHE"))(function))
