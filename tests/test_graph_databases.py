@@ -210,7 +210,7 @@ def test_the_size_limit(people, monkeypatch, limit, words):
 
 def test_a_missing_row_is_an_error(people):
     def without_link(data):
-        return re.sub(rb"\x00.\xb1\x71\x93[^\x00]*KNOWS[^\x00]*\x00\x00", b"", data, flags=re.S)
+        return re.sub(rb"\x00.\xb1\x71\x92[^\x00]*KNOWS[^\x00]*\x00\x00", b"", data, flags=re.S)
 
     with relay(people.port, on_reply=without_link) as port, pytest.raises(SourceError, match="sent 4 and 0"):
         read(through(port))
@@ -264,6 +264,20 @@ def test_a_run_changes_no_fact_and_undo_leaves_no_trace(model, movies):
     assert movies.run("MATCH (n) RETURN count(n)") == [[len(films_graph()[0]) + 1]]
     assert kb.undo(second).restored == 4 and movies.contents() == between
     assert kb.undo(first).removed == 4 and movies.contents() == before
+
+
+def test_labels_and_values_are_predicted_and_written(db, cli):
+    nodes = {team: ([], {"id": team}) for team in ("red", "blue")}
+    for number in range(80):
+        kind, colour = ("Odd", "red") if number % 2 else ("Even", "blue")
+        nodes[number] = [kind] if number > 1 else [], {"id": number, "shirt": None if number == 3 else colour}
+    db.load(nodes, [(number, "IN", "red" if number % 2 else "blue") for number in range(80)])
+    trained = kbsparql.train(db.url(), effort="quick", missing_share=0.2)
+    kbsparql.connect(db.url(), trained).materialize(0.3, into=db.url())
+    assert [1, "Odd"] in db.run("MATCH (n)-[r:KBSPARQL_PREDICTED_LABEL]->(n) RETURN n.id, r.label")
+    assert [3, "red"] in db.run("MATCH (n)-[r:KBSPARQL_PREDICTED_VALUE]->(n) RETURN n.id, r.value")
+    rows = cli("runs", db.url(), "latest", "--format", "json").records()
+    assert ("3", "shirt", '"red"') in [(row["subject"], row["predicate"], row["object"]) for row in rows]
 
 
 def test_a_connection_sees_reviews_and_new_relationships(model, movies):

@@ -26,13 +26,13 @@ def nodes_of(fact: Quad) -> list[Any]:
     return [fact.subject, fact.object] if is_link(fact) else [fact.subject]
 
 
-def _spelt(open: Transaction, name: str) -> str:
+def _spelt(tx: Transaction, name: str) -> str:
     """A label or a type in a query that has it as the parameter $name too.
 
     Neo4j decodes Unicode escapes even between backticks, so the text \\u0060 would end the name there.
     Only such names need its dynamic form, which older versions and other servers lack.
     """
-    if "\\u" in name.lower() and open.value("RETURN keys({`\\u0041`: 1})") == ["A"]:
+    if "\\u" in name.lower() and tx.value("RETURN keys({`\\u0041`: 1})") == ["A"]:
         return "$($name)"
     return "`" + name.replace("`", "``") + "`"
 
@@ -40,8 +40,8 @@ def _spelt(open: Transaction, name: str) -> str:
 class FactWriter:
     """elements: the ids of the nodes that exist."""
 
-    def __init__(self, open: Transaction, elements: dict[NamedNode, str]) -> None:
-        self._open, self._elements = open, elements
+    def __init__(self, tx: Transaction, elements: dict[NamedNode, str]) -> None:
+        self._tx, self._elements = tx, elements
 
     def remove(self, facts: Iterable[Quad]) -> None:
         """One whose node has been deleted is gone already."""
@@ -72,23 +72,23 @@ class FactWriter:
     def _write_links(self, name: str, pairs: list[list[str]], is_wanted: bool) -> None:
         """The mark tells ours from a parallel relationship that the user adds later."""
         if is_wanted:
-            change = f"CREATE (a)-[:{_spelt(self._open, name)} {{{ACCEPTED_MARK}: true}}]->(b)"
+            change = f"CREATE (a)-[:{_spelt(self._tx, name)} {{{ACCEPTED_MARK}: true}}]->(b)"
         else:
             change = f"MATCH (a)-[r]->(b) WHERE type(r) = $name AND r.{ACCEPTED_MARK} = true DELETE r"
-        self._open.rows(f"{_EACH_PAIR} {change}", pairs=pairs, name=name)
+        self._tx.rows(f"{_EACH_PAIR} {change}", pairs=pairs, name=name)
 
     def _write_label(self, node: NamedNode, name: str, is_wanted: bool) -> None:
-        change = f"{'SET' if is_wanted else 'REMOVE'} n:{_spelt(self._open, name)}"
+        change = f"{'SET' if is_wanted else 'REMOVE'} n:{_spelt(self._tx, name)}"
         # ArcadeDB gives a node another id when its labels change.
-        self._elements[node] = self._open.value(
+        self._elements[node] = self._tx.value(
             f"{_NODE} {change} RETURN elementId(n)", node=self._elements[node], name=name
         )
 
     def _write_value(self, node: NamedNode, name: str, literal: Literal, is_wanted: bool) -> None:
-        open, element, value = self._open, self._elements[node], values.value_of(literal)
+        tx, element, value = self._tx, self._elements[node], values.value_of(literal)
         if value is None:
             raise Failure(f"only a string, an integer or a boolean can be accepted, and {literal} is none")
-        held = open.value(f"{_NODE} RETURN n[$name]", node=element, name=name)
+        held = tx.value(f"{_NODE} RETURN n[$name]", node=element, name=name)
         others = [item for item in values.items_of(held) if values.literal_of(item) != literal]
         if not is_wanted:
             new = (others or None) if isinstance(held, list) else next(iter(others), None)
@@ -100,7 +100,7 @@ class FactWriter:
             )
         else:
             new = value
-        open.rows(f"{_NODE} SET n += $values", node=element, values={name: new})
+        tx.rows(f"{_NODE} SET n += $values", node=element, values={name: new})
 
     def _example_of(self, name: str) -> Any:
-        return self._open.value("MATCH (n) WHERE n[$name] IS NOT NULL RETURN n[$name] LIMIT 1", name=name)
+        return self._tx.value("MATCH (n) WHERE n[$name] IS NOT NULL RETURN n[$name] LIMIT 1", name=name)

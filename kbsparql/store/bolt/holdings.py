@@ -24,9 +24,9 @@ class Head(NamedTuple):
     keys: Keys
 
 
-def read_head(open: Transaction, given: Keys) -> Head:
+def read_head(tx: Transaction, given: Keys) -> Head:
     """Further keys may follow those of earlier runs, since they rename no node."""
-    rows = open.rows(f"MATCH (l:{LEDGER}) WHERE l.revision IS NOT NULL RETURN l.revision, l.keys")
+    rows = tx.rows(f"MATCH (l:{LEDGER}) WHERE l.revision IS NOT NULL RETURN l.revision, l.keys")
     revision, stored = max(rows, default=(None, None))
     earlier = tuple(map(Key.parse, stored or ()))
     if given and tuple(given[: len(earlier)]) != earlier:
@@ -37,16 +37,14 @@ def read_head(open: Transaction, given: Keys) -> Head:
     return Head(revision, given or earlier or DEFAULT_KEYS)
 
 
-def read_pages(open: Transaction, start: str = "") -> dict[str, str]:
+def read_pages(tx: Transaction, start: str = "") -> dict[str, str]:
     """The text of those whose names start so."""
-    return dict(
-        open.stream(f"{EVERY_PAGE} WHERE r.name STARTS WITH $start RETURN r.name, r.text", start=start)
-    )
+    return dict(tx.stream(f"{EVERY_PAGE} WHERE r.name STARTS WITH $start RETURN r.name, r.text", start=start))
 
 
-def _predicted(open: Transaction) -> Iterable[Quad]:
+def _predicted(tx: Transaction) -> Iterable[Quad]:
     damaged = 0
-    for (properties,) in open.stream(f"{EVERY_PREDICTION} RETURN properties(r)"):
+    for (properties,) in tx.stream(f"{EVERY_PREDICTION} RETURN properties(r)"):
         try:
             yield from predictions.quads_of(properties)
         except (LookupError, SyntaxError, TypeError, ValueError):
@@ -64,9 +62,9 @@ class Holdings:
     records: dict[Any, list[Quad]]
 
     @staticmethod
-    def read(open: Transaction, given: Keys) -> "Holdings":
-        head, texts, records = read_head(open, given), read_pages(open), defaultdict(list)
-        for quads in *(pages.quads_in(*page) for page in texts.items()), _predicted(open):
+    def read(tx: Transaction, given: Keys) -> "Holdings":
+        head, texts, records = read_head(tx, given), read_pages(tx), defaultdict(list)
+        for quads in *(pages.quads_in(*page) for page in texts.items()), _predicted(tx):
             for quad in quads:
                 records[quad.subject].append(quad)
         return Holdings(head, texts, dict(records))

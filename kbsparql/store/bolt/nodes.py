@@ -15,14 +15,14 @@ MATCH (n) WHERE NOT n:{LEDGER}
 RETURN elementId(n), labels(n), [name IN $names | n[name]]"""
 
 
-def locate(open: Transaction, keys: Keys, wanted: Collection[NamedNode]) -> dict[NamedNode, str]:
+def locate(tx: Transaction, keys: Keys, wanted: Collection[NamedNode]) -> dict[NamedNode, str]:
     """The element ids of those that exist. They hold only within this transaction."""
     if not wanted:
         return {}
     names = sorted({key.property for key in keys})
     values = {key.value_in(name_of(term)): True for term in wanted for key in keys}
     identifier, found = Identifier(keys), {}
-    for element, labels, row in open.stream(_WITH_KEYS, names=names, wanted=values):
+    for element, labels, row in tx.stream(_WITH_KEYS, names=names, wanted=values):
         properties = dict(zip(names, row, strict=True))
         if term_if_keyed(keys, labels, properties) in wanted:
             found[identifier.identify(labels, properties)[1]] = element

@@ -16,7 +16,8 @@ from kbsparql.store.bolt.schema import LEDGER, OUR_TYPES
 from kbsparql.store.bolt.transaction import Failure, Transaction
 
 _NODES = "MATCH (n) RETURN elementId(n), labels(n), properties(n)"
-_RELATIONSHIPS = "MATCH (a)-[r]->(b) RETURN elementId(a), type(r), elementId(b)"
+# A row for each node, since the driver spends far more on a row than on an item of a list.
+_RELATIONSHIPS = "MATCH (a) RETURN elementId(a), [(a)-[r]->(b) | [type(r), elementId(b)]]"
 _EACH_NODE = "UNWIND $elements AS element MATCH (n) WHERE elementId(n) = element"
 _CHANGED = "It may have been changed meanwhile. Try again"
 
@@ -26,14 +27,14 @@ def _term(name: str, base: str) -> NamedNode:
     return NamedNode(terms.iri_of_name(name, base))
 
 
-def counts(open: Transaction) -> tuple[int, int]:
+def counts(tx: Transaction) -> tuple[int, int]:
     """Of nodes and relationships. Neo4j answers these two forms from its statistics."""
-    return open.value("MATCH (n) RETURN count(n)"), open.value("MATCH ()-[r]->() RETURN count(r)")
+    return tx.value("MATCH (n) RETURN count(n)"), tx.value("MATCH ()-[r]->() RETURN count(r)")
 
 
 class Reading:
-    def __init__(self, open: Transaction, keys: Keys) -> None:
-        self._open, self._keys = open, keys
+    def __init__(self, tx: Transaction, keys: Keys) -> None:
+        self._tx, self._keys = tx, keys
         self._identifier = Identifier(keys)
         self._opaque: set[str] = set()
 
@@ -49,22 +50,23 @@ class Reading:
         return node, quads
 
     def _check_size(self, size: int, what: str) -> None:
-        if size > (limit := self._open.settings.max_triples):
+        if size > (limit := self._tx.settings.max_triples):
             raise Failure(f"it has more than {limit:,} {what}. KBSPARQL_MAX_TRIPLES sets that limit")
 
     def everything(self) -> Iterator[Quad]:
         """Ends in an error unless all that the server counts has arrived."""
-        open = self._open
-        expected = counts(open)
+        tx = self._tx
+        expected = counts(tx)
         self._check_size(max(expected), "nodes or relationships")
         nodes: dict[str, NamedNode | None] = {}
         size, arrived = expected[1], 0
-        for element, labels, properties in open.stream(_NODES):
+        for element, labels, properties in tx.stream(_NODES):
             nodes[element], quads = (None, []) if LEDGER in labels else self._node(labels, properties)
             size += len(quads)
             self._check_size(size, "relationships, labels and values")
             yield from quads
-        for start, name, end in open.stream(_RELATIONSHIPS):
+        links = ((start, *link) for start, outgoing in tx.stream(_RELATIONSHIPS) for link in outgoing)
+        for start, name, end in links:
             arrived += 1
             try:
                 subject, object = nodes[start], nodes[end]
@@ -72,7 +74,7 @@ class Reading:
                 raise Failure(f"a relationship has a node that it did not send. {_CHANGED}") from None
             if subject is not None and object is not None and name not in OUR_TYPES:
                 yield Quad(subject, _term(name, terms.RELATIONSHIP_TYPE), object)
-        for counted in expected, counts(open):
+        for counted in expected, counts(tx):
             if counted != (len(nodes), arrived):
                 raise Failure(
                     f"it counts {counted[0]:,} nodes and {counted[1]:,} relationships, "
@@ -83,15 +85,15 @@ class Reading:
             logging.getLogger(__name__).info(f"Bytes and embeddings are not read: {names}.")
 
     def about(self, subjects: Collection[NamedNode]) -> Iterator[Quad]:
-        nodes = {element: node for node, element in locate(self._open, self._keys, subjects).items()}
+        nodes = {element: node for node, element in locate(self._tx, self._keys, subjects).items()}
         if not nodes:
             return
-        for row in self._open.stream(f"{_EACH_NODE} RETURN labels(n), properties(n)", elements=list(nodes)):
+        for row in self._tx.stream(f"{_EACH_NODE} RETURN labels(n), properties(n)", elements=list(nodes)):
             yield from self._node(*row)[1]
         names = [key.property for key in self._keys]
         links = f"""{_EACH_NODE} MATCH (n)-[r]->(b) WHERE NOT type(r) IN $ours
             RETURN element, type(r), labels(b), [name IN $names | b[name]]"""
-        for element, name, labels, row in self._open.stream(
+        for element, name, labels, row in self._tx.stream(
             links, elements=list(nodes), names=names, ours=list(OUR_TYPES)
         ):
             properties = dict(zip(names, row, strict=True))

@@ -41,19 +41,19 @@ class GraphDatabase:
 
     def quads(self, with_runs: bool = True) -> Iterator[Quad]:
         """Reviews always come along."""
-        with transaction(self.address) as open:
-            yield from Reading(open, read_head(open, self.address.keys).keys).everything()
+        with transaction(self.address) as tx:
+            yield from Reading(tx, read_head(tx, self.address.keys).keys).everything()
             if with_runs:
-                for record in Holdings.read(open, self.address.keys).records.items():
+                for record in Holdings.read(tx, self.address.keys).records.items():
                     yield from _in_own_graph(*record)
             else:
-                for page in read_pages(open, terms.REVIEW.removeprefix(terms.KB)).items():
+                for page in read_pages(tx, terms.REVIEW.removeprefix(terms.KB)).items():
                     yield from pages.quads_in(*page)
 
     def version(self) -> Hashable:
         """Misses the user's edits that keep the numbers of nodes and relationships."""
-        with transaction(self.address) as open:
-            return counts(open), read_head(open, self.address.keys).revision
+        with transaction(self.address) as tx:
+            return counts(tx), read_head(tx, self.address.keys).revision
 
     def checked(self, to_write: bool) -> "GraphDatabase":
         """So that missing rights show before the search."""
@@ -68,8 +68,8 @@ class GraphDatabase:
     @property
     def _held(self) -> Holdings:
         if self._holdings is None:
-            with transaction(self.address) as open:
-                self._holdings = Holdings.read(open, self.address.keys)
+            with transaction(self.address) as tx:
+                self._holdings = Holdings.read(tx, self.address.keys)
         return self._holdings
 
     def about(self, subjects: Collection[NamedNode]) -> Iterator[Quad]:
@@ -77,8 +77,8 @@ class GraphDatabase:
         for node in set(subjects) - theirs:
             yield from self._held.records.get(node, ())
         if theirs:
-            with transaction(self.address) as open:
-                yield from Reading(open, read_head(open, self.address.keys).keys).about(theirs)
+            with transaction(self.address) as tx:
+                yield from Reading(tx, read_head(tx, self.address.keys).keys).about(theirs)
 
     def having(self, predicate: NamedNode, object: NamedNode | None = None) -> Iterator[Quad]:
         """Only among kbsparql's records."""
@@ -90,5 +90,5 @@ class GraphDatabase:
             raise WriteError(f"Cannot update {self.name} with SPARQL. Change a graph database with Cypher.")
         held = self._held
         self.refresh()
-        with transaction(self.address, to_write=True) as open:
-            writing.write(open, held, remove, add)
+        with transaction(self.address, to_write=True) as tx:
+            writing.write(tx, held, remove, add)

@@ -21,7 +21,7 @@ from kbsparql.store.remote.settings import Settings
 
 Reply = TypeVar("Reply")
 
-_ROWS_PER_REPLY = 5_000
+_ROWS_PER_REPLY = 2_000
 _SECONDS_TO_CLOSE = 2
 
 # Or Python would print the driver's own account of an error beside ours.

@@ -21,9 +21,9 @@ from kbsparql.store.bolt.transaction import Failure, Transaction
 _ROWS_PER_QUERY = 2_000
 
 
-def lock(open: Transaction, keys: Keys) -> None:
+def lock(tx: Transaction, keys: Keys) -> None:
     """Writing to the ledger's node makes other writers wait, or fail when they commit."""
-    open.rows(f"MERGE (l:{LEDGER}) SET l.keys = coalesce(l.keys, $keys)", keys=list(map(str, keys)))
+    tx.rows(f"MERGE (l:{LEDGER}) SET l.keys = coalesce(l.keys, $keys)", keys=list(map(str, keys)))
 
 
 def is_curation(remove: Sequence[Quad], add: Sequence[Quad]) -> bool:
@@ -54,13 +54,13 @@ def _changed_records(held: Holdings, remove: Iterable[Quad], add: Iterable[Quad]
     return {node: list(quads) for node, quads in changed.items()}
 
 
-def _delete_predictions(open: Transaction, nodes: Collection[NamedNode]) -> None:
+def _delete_predictions(tx: Transaction, nodes: Collection[NamedNode]) -> None:
     if nodes:
         ids = {node.value.removeprefix(terms.STATEMENT): True for node in nodes}
-        open.rows(f"{EVERY_PREDICTION} WHERE $ids[coalesce(r.statement, '')] IS NOT NULL DELETE r", ids=ids)
+        tx.rows(f"{EVERY_PREDICTION} WHERE $ids[coalesce(r.statement, '')] IS NOT NULL DELETE r", ids=ids)
 
 
-def _create_predictions(open: Transaction, new: Iterable[Prediction], elements: Mapping[Any, str]) -> None:
+def _create_predictions(tx: Transaction, new: Iterable[Prediction], elements: Mapping[Any, str]) -> None:
     by_type = defaultdict(list)
     for type, start, end, properties in new:
         by_type[type].append([elements[start], elements[end], properties])
@@ -69,11 +69,11 @@ def _create_predictions(open: Transaction, new: Iterable[Prediction], elements: 
             MATCH (a) WHERE elementId(a) = row[0] MATCH (b) WHERE elementId(b) = row[1]
             CREATE (a)-[r:{type}]->(b) SET r = row[2] RETURN count(r)"""
         for batch in _batches(rows):
-            if open.value(query, rows=batch) != len(batch):
+            if tx.value(query, rows=batch) != len(batch):
                 raise Failure("a node was deleted meanwhile. Try again")
 
 
-def _write_pages(open: Transaction, held: Holdings, changed: Mapping[Any, list[Quad]]) -> None:
+def _write_pages(tx: Transaction, held: Holdings, changed: Mapping[Any, list[Quad]]) -> None:
     """changed: the records that belong in pages, and no quads for those that do not."""
     touched = set(map(pages.page_of, changed))
     earlier = (
@@ -81,41 +81,41 @@ def _write_pages(open: Transaction, held: Holdings, changed: Mapping[Any, list[Q
     )
     kept = [quad for quad in earlier if quad.subject not in changed]
     written = pages.texts_of([*kept, *(quad for quads in changed.values() for quad in quads)])
-    open.rows(f"{EVERY_PAGE} WHERE r.name IN $names DELETE r", names=sorted(touched))
+    tx.rows(f"{EVERY_PAGE} WHERE r.name IN $names DELETE r", names=sorted(touched))
     for name, text in written.items():
         query = f"MATCH (l:{LEDGER}) WITH l LIMIT 1 CREATE (l)-[:{PAGE} {{name: $name, text: $text}}]->(l)"
-        open.rows(query, name=name, text=text)
+        tx.rows(query, name=name, text=text)
     if texts := {name: text for name, text in held.texts.items() if name not in touched} | written:
         head = {"revision": pages.revision_of(texts), "keys": list(map(str, held.head.keys))}
-        open.rows(f"MATCH (l:{LEDGER}) SET l += $head", head=head)
+        tx.rows(f"MATCH (l:{LEDGER}) SET l += $head", head=head)
     else:
-        open.rows(f"MATCH (l:{LEDGER}) DETACH DELETE l")
+        tx.rows(f"MATCH (l:{LEDGER}) DETACH DELETE l")
 
 
-def write(open: Transaction, held: Holdings, remove: Sequence[Quad], add: Sequence[Quad]) -> None:
+def write(tx: Transaction, held: Holdings, remove: Sequence[Quad], add: Sequence[Quad]) -> None:
     """held: what the change was worked out from. Its facts are those of reviews."""
     keys = held.head.keys
-    lock(open, keys)
-    if read_head(open, keys).revision != held.head.revision:
+    lock(tx, keys)
+    if read_head(tx, keys).revision != held.head.revision:
         raise Failure("another kbsparql wrote to it meanwhile. Try again")
     changed = _changed_records(held, remove, add)
     statements = [node for node in changed if terms.is_ours(node, terms.STATEMENT)]
     new = {node: prediction_of(changed[node]) for node in statements if changed[node]}
     gone, added = ({quad for quad in quads if not terms.is_ours(quad.subject)} for quads in (remove, add))
     wanted = {node for it in new.values() for node in (it.start, it.end)}
-    elements = locate(open, keys, wanted.union(*map(facts.nodes_of, gone ^ added)))
+    elements = locate(tx, keys, wanted.union(*map(facts.nodes_of, gone ^ added)))
     placed = {node: it for node, it in new.items() if it.start in elements and it.end in elements}
     absent = min(map(name_of, wanted - elements.keys()), default=None)
     if new and not placed and any(terms.is_ours(it, terms.RUN) and changed[it] for it in changed):
         raise Failure(f"it lacks the nodes of every prediction. By {in_url(keys)}, none is {absent}")
 
-    _delete_predictions(open, [node for node in statements if node in held.records])
-    _create_predictions(open, placed.values(), elements)
-    _write_pages(open, held, changed | {node: [] for node in placed})
-    writer = facts.FactWriter(open, elements)
+    _delete_predictions(tx, [node for node in statements if node in held.records])
+    _create_predictions(tx, placed.values(), elements)
+    _write_pages(tx, held, changed | {node: [] for node in placed})
+    writer = facts.FactWriter(tx, elements)
     writer.remove(sorted(gone - added, key=str))
     writer.add(sorted(added - gone, key=str))
-    open.commit()
+    tx.commit()
     if absent is not None:
         logging.getLogger(__name__).warning(
             f"{len(new) - len(placed):,} statement(s) are kept without a relationship, since the database "
