@@ -1,0 +1,1 @@
+"""Training and answering on a store that is never copied."""
