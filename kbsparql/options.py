@@ -12,8 +12,12 @@ from kbsparql.errors import UsageError
 
 FAMILIES = ("paths", "latent", "types", "relations")
 EFFORT_NAMES = ("quick", "normal", "best")
+WHOLE, IN_PLACE = WAYS_TO_READ = "whole", "in-place"
+IN_PLACE_FAMILIES = ("paths", "types")
+DEFAULT_REQUESTS = 1000
 DEFAULT_BASE = "urn:kbsparql:id:"
 DEFAULT_MIN_CONFIDENCE = 0.8
+DEFAULT_MIN_PRECISION = 0.5
 DEFAULT_HIDDEN_SHARE = 0.1
 DEFAULT_TOP = 10
 DEFAULT_TOP_PATHS = 5
@@ -85,6 +89,11 @@ def deadline_after(seconds: float | None) -> float | None:
     if isinstance(seconds, bool) or not (isinstance(seconds, Real) and 0 < seconds < math.inf):
         raise UsageError(f"The time limit must be a positive number of seconds, not {seconds!r}.")
     return time.monotonic() + float(seconds)
+
+
+def check_read(read: str | None) -> None:
+    if read not in (None, *WAYS_TO_READ):
+        raise UsageError(f"The way to read must be {' or '.join(WAYS_TO_READ)}, not {read!r}.")
 
 
 def check_share(name: str, value: float) -> None:

@@ -72,12 +72,15 @@ class Connection(Model):
     ) -> None:
         self._source, self._jobs, self._model_file = source, jobs, model_file
         self._vocabulary = vocabulary
-        self._weights = model._state() if model else None
+        self._weights = model._learned() if model else None
         self._present = Present(source, self._read_state)
         self._one_update_at_a_time = threading.Lock()
 
     def _state(self) -> Trained:
         return self._present.state(self._present.version())
+
+    def _learned(self) -> Trained:
+        return self._state()
 
     def _read_state(self) -> Trained:
         raw = read(self._source)

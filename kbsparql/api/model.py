@@ -15,13 +15,16 @@ from kbsparql.graph.triples import candidates_in, is_source, triples_in
 from kbsparql.model import storage
 from kbsparql.model.trained import Trained
 from kbsparql.options import (
+    DEFAULT_MIN_PRECISION,
     DEFAULT_TOP,
     DEFAULT_TOP_PATHS,
     DEFAULT_TOP_RULES,
+    check_whole,
 )
 from kbsparql.parallel import Workers
 from kbsparql.sparql.in_oxigraph import StoreFunctions
 from kbsparql.store.read_options import ReadOptions
+from kbsparql.tasks.construct import construct
 from kbsparql.tasks.evaluate import Evaluation, evaluate, with_classification
 from kbsparql.tasks.explain import Explanation, explain
 from kbsparql.tasks.info import Info, info
@@ -53,12 +56,22 @@ class Model:
         self._trained, self._jobs = state, jobs
 
     def _state(self) -> Trained:
+        """With the whole graph."""
+        if self._trained.in_place:
+            raise UsageError(
+                "This model was trained in place, so it holds no graph. It can predict, score and explain "
+                "if you name the endpoint or store with --source, or in Python with `connect`."
+            )
+        return self._trained
+
+    def _learned(self) -> Trained:
+        """For what needs no more of the graph than training left."""
         return self._trained
 
     @property
     def names(self) -> Names:
         """Private to the command line, which formats terms with it."""
-        return self._state().names
+        return self._learned().names
 
     def label(self, term: Node) -> str:
         """The graph's label for a term, else the last part of its IRI."""
@@ -85,7 +98,10 @@ class Model:
         """
         allowed = None if candidates is None else listed(candidates)
         pattern = Pattern(subject, predicate, object, subject_class, object_class, allowed)
-        return predict(self._state(), pattern, top, min_confidence)
+        return self._predict(pattern, top, min_confidence)
+
+    def _predict(self, pattern: Pattern, top: int, least: float) -> list[Prediction]:
+        return predict(self._state(), pattern, top, least)
 
     def score(self, triples: Any, *, header: bool | None = None, fetch: bool = False) -> Array:
         """The confidence of each triple in a list, a table, a file or a store, were it not stated.
@@ -131,7 +147,25 @@ class Model:
         '<http://example.org/played>/<http://example.org/characterIn>'
         """
         with Workers(self._jobs) as workers:
-            return rules(self._state(), predicate, top, workers)
+            return rules(self._learned(), predicate, top, workers)
+
+    def rules_as_sparql(
+        self,
+        predicate: TermLike,
+        *,
+        top: int | None = DEFAULT_TOP_RULES,
+        min_precision: float = DEFAULT_MIN_PRECISION,
+    ) -> str:
+        """The `top` rules that speak for a predicate with at least this precision, as a SPARQL 1.1 CONSTRUCT.
+
+        >>> import pyoxigraph
+        >>> store = pyoxigraph.Store()
+        >>> store.load(path="fixtures/star-wars.ttl")
+        >>> len(list(store.query(films.rules_as_sparql("ex:starredIn", top=1))))
+        4
+        """
+        check_whole("top", 1 if top is None else top)
+        return construct(self._learned(), self.rules(predicate, top=None), top, min_precision)
 
     def evaluate(
         self,
@@ -187,7 +221,7 @@ class Model:
         >>> {row.verdict for row in films.info().predicates if films.label(row.predicate) == "starred in"}
         {'beats the baseline'}
         """
-        return info(self._state())
+        return info(self._learned())
 
     def functions(self) -> StoreFunctions:
         """The kb: functions, for `pyoxigraph.Store.query(text, custom_functions=...)` and `update`.
@@ -216,7 +250,7 @@ class Model:
 
     def save(self, path: PathLike) -> None:
         """Write the model, whole or not at all. An existing file is replaced only if it is a model."""
-        storage.save(self._state(), Path(path).expanduser())
+        storage.save(self._learned(), Path(path).expanduser())
 
 
 def load(path: PathLike, *, jobs: int | None = None) -> Model:

@@ -24,6 +24,11 @@ jobs_option = click.option("--jobs", type=click.IntRange(min=1), help="Threads. 
 update_url_option = click.option(
     "--update-url", metavar="URL", help="Where the endpoint takes updates. Default: its own URL."
 )
+read_option = click.option(
+    "--read",
+    type=click.Choice(options.WAYS_TO_READ),
+    help="Copy the graph, or pull only what is needed. Default: whole where that fits, or as trained.",
+)
 source_option = click.option(
     "--source",
     "sources",

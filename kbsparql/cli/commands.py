@@ -19,6 +19,7 @@ from kbsparql.cli.arguments import (
     jobs_option,
     model_argument,
     model_option,
+    read_option,
     reading_options,
     shown,
     source_option,
@@ -30,8 +31,10 @@ from kbsparql.cli.output import Printer
 def _open(
     model: str, sources: tuple[str, ...], graphs: tuple[str, ...], base: str | None, **rest: Any
 ) -> "kbsparql.Model":
-    if not sources and (graphs or base or rest.get("update_url")):
-        raise click.UsageError("--graph, --base and --update-url apply to --source, which is not given.")
+    if not sources and (graphs or base or rest.get("update_url") or rest.get("read")):
+        raise click.UsageError(
+            "--graph, --base, --read and --update-url apply to --source, which is not given."
+        )
     return (
         kbsparql.connect(sources, model, graphs=graphs, base=base, **rest)
         if sources
@@ -89,6 +92,14 @@ def cli() -> None:
 @seed_option
 @click.option("--negatives", metavar="FILE", help="Triples that are known to be false.")
 @missing_share_option
+@read_option
+@click.option(
+    "--requests",
+    metavar="N",
+    type=click.IntRange(min=1),
+    default=options.DEFAULT_REQUESTS,
+    help="The most to send in place.",
+)
 @graph_options
 @reading_options
 @jobs_option
@@ -115,6 +126,7 @@ def train(sources: tuple[str, ...], output: str, predicates: tuple[str, ...], **
 @click.option("--object-class", metavar="C", help="Only objects of this class or a subclass.")
 @click.option("--candidates", type=TEXT_FILE, help="Only the terms in this file, one a line.")
 @source_option
+@read_option
 @reading_options
 @format_option
 def predict(
@@ -127,10 +139,11 @@ def predict(
     header: bool | None,
     fetch: bool,
     update_url: str | None,
+    read: str | None,
     **pattern: Any,
 ) -> None:
     """List the likeliest missing triples that match one or two positions."""
-    opened = _open(model, sources, graphs, base, header=header, fetch=fetch, update_url=update_url)
+    opened = _open(model, sources, graphs, base, header=header, fetch=fetch, update_url=update_url, read=read)
     allowed = (
         None if candidates is None else list(filter(None, map(str.strip, _read(candidates).splitlines())))
     )
@@ -142,6 +155,7 @@ def predict(
 @model_argument
 @click.argument("triples_file")
 @source_option
+@read_option
 @reading_options
 @format_option
 @jobs_option
@@ -166,6 +180,7 @@ def score(triples_file: str, format: str, **model: Any) -> None:
     "--top", type=click.IntRange(min=1), default=options.DEFAULT_TOP_PATHS, help="How many paths to show."
 )
 @source_option
+@read_option
 @reading_options
 @format_option
 def explain(subject: str, predicate: str, object: str, top: int, format: str, **model: Any) -> None:
@@ -182,15 +197,36 @@ def explain(subject: str, predicate: str, object: str, top: int, format: str, **
     "--top", type=click.IntRange(min=1), default=options.DEFAULT_TOP_RULES, help="Rules per predicate."
 )
 @click.option("--all", "every_rule", is_flag=True, help="List every rule, whatever --top says.")
+@click.option("--construct", is_flag=True, help="Print the predicate's best rules as a SPARQL CONSTRUCT.")
+@click.option(
+    "--min-precision",
+    type=CONFIDENCE,
+    default=options.DEFAULT_MIN_PRECISION,
+    help="Of a rule in the CONSTRUCT.",
+)
 @format_option
 @jobs_option
 def rules(
-    model: str, predicate: str | None, top: int, every_rule: bool, format: str, jobs: int | None
+    model: str,
+    predicate: str | None,
+    top: int,
+    every_rule: bool,
+    construct: bool,
+    min_precision: float,
+    format: str,
+    jobs: int | None,
 ) -> None:
     """List the learned property paths, the most useful first."""
     opened = kbsparql.load(model, jobs=jobs)
-    found = opened.rules(predicate, top=None if every_rule else top)
-    reports.records(Printer(opened.names, format), kbsparql.Rule, found, "The model learned no paths here.")
+    most = None if every_rule else top
+    if construct:
+        if predicate is None:
+            raise click.UsageError("--construct needs --predicate.")
+        return print(opened.rules_as_sparql(predicate, top=most, min_precision=min_precision), end="")
+    found = opened.rules(predicate, top=most)
+    return reports.records(
+        Printer(opened.names, format), kbsparql.Rule, found, "The model learned no paths here."
+    )
 
 
 @cli.command()

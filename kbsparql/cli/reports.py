@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pyoxigraph
 
 from kbsparql.cli.output import Printer, escaped
-from kbsparql.options import BETTER, NO_BETTER, ONLY_RESTATES, TOO_FEW
+from kbsparql.options import BETTER, IN_PLACE, NO_BETTER, ONLY_RESTATES, TOO_FEW
 
 if TYPE_CHECKING:
     from kbsparql.store.engine import QueryResult
@@ -77,6 +77,8 @@ def information(out: Printer, about: "Info") -> None:
         return out.record(vars(about))
     if out.format == "table":
         print(f"{about.links:,} links, {about.entities:,} entities, {about.classes:,} classes")
+        if about.read == IN_PLACE:
+            print("Trained in place: those were pulled, and are not kept")
         print(
             f"Families {', '.join(about.families)}; effort {about.effort}; "
             f"seed {about.seed}; rank {about.rank}"

@@ -66,7 +66,7 @@ def clues_of(graph: Evidence, relation: int, families: Collection[str]) -> marks
     back = marks.Ends(arriving, leaving, int(np.count_nonzero(arriving)))
 
     def kind(held: sparse.csr_array, is_used: bool) -> marks.Kind:
-        if not (is_used and held.nnz):
+        if not (is_used and graph.has_marks and held.nnz):
             return _UNUSED
         tally = _tally(held, sources, answers, forth)
         leads = _favourites(tally, forth)

@@ -10,6 +10,8 @@ from kbsparql.graph.raw import RawGraph
 from kbsparql.options import GraphOptions, local_language
 
 _WIKIDATA = terms.WELL_KNOWN_PREFIXES["wdt"]
+USUAL_TYPE_PREDICATES = terms.TYPE, _WIKIDATA + "P31"
+USUAL_SUBCLASS_PREDICATES = terms.SUBCLASS, _WIKIDATA + "P279"
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,8 @@ class Conventions:
             return max(usual, key=lambda iri: len(np.unique(raw.rows_of(iri)[:, 2])))
 
         return Conventions(
-            chosen(given.type_predicate, terms.TYPE, _WIKIDATA + "P31"),
-            chosen(given.subclass_predicate, terms.SUBCLASS, _WIKIDATA + "P279"),
+            chosen(given.type_predicate, *USUAL_TYPE_PREDICATES),
+            chosen(given.subclass_predicate, *USUAL_SUBCLASS_PREDICATES),
             (),
             local_language(),
         ).relabelled(names, given)

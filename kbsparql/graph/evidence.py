@@ -38,6 +38,9 @@ class Evidence(Protocol):
     def edges(self, relation: int) -> tuple[Array, Array]:
         """The sources and answers of a relation's edges."""
 
+    def examples(self, relation: int) -> tuple[Array, Array]:
+        """Those of its edges that can be learned from."""
+
     def answers(self, relation: int, sources: Array) -> Lists:
         """The stated answers of each source."""
 

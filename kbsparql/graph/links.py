@@ -100,6 +100,9 @@ class LinkGraph:
         subjects, objects = ids(rows[:, 0]), ids(rows[:, 2])
         return (objects, subjects) if relation & 1 else (subjects, objects)
 
+    def examples(self, relation: int) -> tuple[Array, Array]:
+        return self.edges(relation)
+
     def directed(self) -> tuple[Array, Array, Array]:
         """The sources, relations and answers of all edges, in both directions."""
         subjects, predicates, objects = self.links.T
@@ -128,6 +131,10 @@ class LinkGraph:
     def answers(self, relation: int, sources: Array) -> Lists:
         starts, counts = walk.find_edges(self.steps, ids(sources), int(relation))
         return Lists(offsets_of(counts), self.steps.targets[ranges(starts, counts)])
+
+    def leading_to(self, relation: int, answer: int) -> Array:
+        """The sources of one answer."""
+        return self.answers(relation ^ 1, ids([answer])).entities
 
     def states(self, relation: int, sources: Array, answers: Array) -> Array:
         """Whether each edge is in the graph."""
@@ -208,8 +215,10 @@ class LinkGraph:
             (entities, self.relation_count + self.attribute_count),
         )
         apart = self.links[self.links[:, 0] != self.links[:, 2]]
-        links = incidence(apart[:, 0], apart[:, 2], (entities, entities))
-        columns = np.flatnonzero(self.classes >= 0)
+        return self._profiles(counts, incidence(apart[:, 0], apart[:, 2], (entities, entities)))
+
+    def _profiles(self, counts: sparse.csr_array, links: sparse.csr_array) -> Profiles:
+        entities, columns = self.entity_count, np.flatnonzero(self.classes >= 0)
         types = self.instances @ incidence(self.classes[columns], columns, (entities, len(self.classes)))
         typing = frozenset(
             2 * p + way for p in (self.type_predicate, self.subclass_predicate) for way in (0, 1)

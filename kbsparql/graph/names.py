@@ -111,7 +111,7 @@ class Names:
             given = literals.canonical([given])[0]
         if not isinstance(given, str):
             return NOBODY if isinstance(given, Triple) else index.find(terms.key_of(given))
-        for key in self._readings(given):
+        for key in self.readings(given):
             if (number := index.find(key)) != NOBODY:
                 return number
         matches = self._by_label(kind).get(given, [])
@@ -120,7 +120,7 @@ class Names:
             raise UnknownTermError(f"{len(matches)} terms are called {given!r}. Name one in full: {shown}.")
         return matches[0] if matches else NOBODY
 
-    def _readings(self, text: str) -> Iterator[str]:
+    def readings(self, text: str) -> Iterator[str]:
         """The keys that a typed term may stand for."""
         if self._id_base is not None:
             yield terms.iri_of_id(text, self._id_base)

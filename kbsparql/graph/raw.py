@@ -19,7 +19,7 @@ from kbsparql.parallel import progress
 from kbsparql.store.literals import canonical
 from kbsparql.store.source import Source
 
-_DENIAL = tuple(terms.OWL + name for name in ("sourceIndividual", "assertionProperty", "targetIndividual"))
+DENIAL = tuple(terms.OWL + name for name in ("sourceIndividual", "assertionProperty", "targetIndividual"))
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ def read(source: Source) -> RawGraph:
 
 def _with_denials(raw: RawGraph) -> RawGraph:
     """Turn each owl:NegativePropertyAssertion into a denial. As links it would join what it keeps apart."""
-    subjects, predicates, objects = (dict(raw.rows_of(name)[:, [0, 2]].tolist()) for name in _DENIAL)
+    subjects, predicates, objects = (dict(raw.rows_of(name)[:, [0, 2]].tolist()) for name in DENIAL)
     values = raw.rows[raw.rows[:, 1] == raw.number(terms.OWL + "targetValue")]
     objects |= dict(values[values[:, 2] != NOBODY][:, [0, 2]].tolist())
     nodes = subjects.keys() & predicates.keys()

@@ -11,7 +11,7 @@ from kbsparql.graph.hierarchy import incidence
 from kbsparql.graph.raw import RawGraph
 from kbsparql.terms import OWL, RDF
 
-_REIFYING = (
+REIFYING = (
     *(RDF + name for name in ("subject", "predicate", "object", "reifies")),
     *(OWL + name for name in ("annotatedSource", "annotatedProperty", "annotatedTarget")),
 )
@@ -57,7 +57,7 @@ def without_scaffolding(raw: RawGraph, tell: bool) -> RawGraph:
         return np.isin(subjects, nodes) | np.isin(objects, nodes)
 
     kinds = {
-        "reified or quoted statements": touching(_using(raw, *_REIFYING)[:, 0]) | (objects == NOBODY),
+        "reified or quoted statements": touching(_using(raw, *REIFYING)[:, 0]) | (objects == NOBODY),
         "OWL expressions": touching(_expression_nodes(raw)),
         f"container members after the {_LAST_POSITION}th": np.isin(predicates, _late_positions(raw)),
     }

@@ -17,6 +17,7 @@ from kbsparql.graph.conventions import Conventions
 from kbsparql.graph.links import LinkGraph
 from kbsparql.graph.names import Names
 from kbsparql.graph.path_binding import bound
+from kbsparql.graph.pulled import PulledGraph
 from kbsparql.graph.raw import RawGraph
 from kbsparql.graph.restatements import Restatements
 from kbsparql.graph.scaffolding import without_scaffolding
@@ -38,6 +39,7 @@ class Snapshot:
     negatives: false ones that were given to training, and so stay with the model.
     tokens: int32 (n, 2) rows of an entity and a token of the vocabulary, which its literals give it.
     links and literals are those of `LinkGraph`. paths: the user's, bound to these predicates.
+    sizes: those of `PulledGraph`, if this is only a part of the graph.
     """
 
     links: Array
@@ -56,10 +58,11 @@ class Snapshot:
     prefixes: dict[str, str]
     id_base: str | None
     paths: tuple[PropertyPath, ...] = ()
+    sizes: Array | None = None
 
     @cached_property
     def graph(self) -> LinkGraph:
-        return LinkGraph(
+        graph = LinkGraph(
             len(self.entities),
             len(self.predicates),
             len(self.attributes),
@@ -71,6 +74,18 @@ class Snapshot:
             Tokens.of(self.tokens, len(self.entities), self.vocabulary),
             self.paths,
         )
+        return graph if self.sizes is None else PulledGraph.of(graph, self.sizes)
+
+    def rows_of(self, triples: Sequence[tuple[str, str, str]]) -> Array:
+        """From their keys, with NOBODY for one that is unknown."""
+        indexes = self.entities, self.predicates, self.entities
+        return np.column_stack(
+            [index.find_all([it[at] for it in triples]) for at, index in enumerate(indexes)]
+        )
+
+    def keys_of(self, rows: Array) -> list[tuple[str, str, str]]:
+        entities, predicates = self.entities.keys, self.predicates.keys
+        return [(entities[s], predicates[p], entities[o]) for s, p, o in rows.tolist()]
 
     @cached_property
     def valued(self) -> list[str]:
@@ -155,13 +170,13 @@ def snapshot_of(
     predicates, attributes = (facts.index(set(index.keys) - left_out) for index in _schema(facts, valued))
     given = tuple(dict.fromkeys(bound(path, names, predicates) for path in paths))
     snapshot = _encode(facts, raw, conventions, (predicates, attributes, _NOTHING), valued, None)
-    # A class with one instance says nothing about any other entity.
+    return replace(snapshot, classes=facts.index(telling_classes(snapshot)), paths=given)
+
+
+def telling_classes(snapshot: Snapshot) -> list[str]:
+    """A class with one instance says nothing about any other entity."""
     classes = np.flatnonzero(snapshot.graph.instances.sum(axis=0) > 1)
-    return replace(
-        snapshot,
-        classes=facts.index(snapshot.entities.keys[entity] for entity in classes.tolist()),
-        paths=given,
-    )
+    return [snapshot.entities.keys[entity] for entity in classes.tolist()]
 
 
 def snapshot_like(raw: RawGraph, other: Snapshot, options: GraphOptions = _NO_OPTIONS) -> Snapshot:

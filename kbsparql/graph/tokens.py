@@ -125,6 +125,10 @@ class Tokens(NamedTuple):
     common: Array
 
     @staticmethod
+    def none(entity_count: int) -> "Tokens":
+        return Tokens(incidence(ids([]), ids([]), (entity_count, 0)), np.zeros(0, np.float32), ids([]))
+
+    @staticmethod
     def of(rows: Array, entity_count: int, vocabulary: Vocabulary) -> "Tokens":
         counts, words = vocabulary.counts, vocabulary.words
         rarity = np.zeros(len(counts), np.float32)

@@ -19,7 +19,12 @@ def lead_relations(graph: LinkGraph) -> tuple[Array, Array, Array]:
     sources have one answer, and a factor on the confidence of a second."""
     counts = [np.unique(graph.edges(r)[0], return_counts=True)[1] for r in range(graph.relation_count)]
     sources, several = np.array([(len(own), np.count_nonzero(own > 1)) for own in counts]).T
-    lead = 2 * np.arange(graph.predicate_count) + sources.reshape(-1, 2).argmax(axis=1)
+    return shape_of(sources, several)
+
+
+def shape_of(sources: Array, several: Array) -> tuple[Array, Array, Array]:
+    """`lead_relations`, from each relation's number of sources, and of those with several answers."""
+    lead = 2 * np.arange(len(sources) // 2) + sources.reshape(-1, 2).argmax(axis=1)
     single, second = (
         several <= _FEW_WITH_SEVERAL * sources,
         np.minimum(10 * (several + 0.5) / sources, _MOST_FOR_A_SECOND),

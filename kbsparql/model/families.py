@@ -1,7 +1,7 @@
 """The first stage: each family's own weights, fitted on one graph."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -42,7 +42,7 @@ def _sample(
     graph: Evidence, bare: Evidence | None, relation: int, count: float, random: np.random.Generator
 ) -> tuple[Array, Array, Array]:
     """The sources and answers to learn from, and which of them the graph states. Up to half are bare."""
-    (sources, answers), degree = graph.edges(relation), graph.profiles.degree
+    (sources, answers), degree = graph.examples(relation), graph.profiles.degree
     # An answer's only edge teaches that answers have no edges, which no real candidate shows.
     usable = np.flatnonzero((degree[answers] > 1) & (degree[sources] > 1))
     chosen = random.permutation(usable if len(usable) else len(sources))[: int(count)]
@@ -66,12 +66,14 @@ def fit_families(
     effort: Effort,
     seed: int,
     workers: Workers,
+    found: Mapping[int, list[Path]] | None = None,
 ) -> Families:
     """Fit types, relations and paths for both directions of each predicate.
 
     A restatement alone would answer every example, so a predicate with bare links learns from those too.
+    found: by relation, the paths to choose from, in place of mining any.
     """
-    sizes = {predicate: len(whole.edges(2 * predicate)[0]) for predicate in predicates}
+    sizes = {predicate: len(whole.examples(2 * predicate)[0]) for predicate in predicates}
 
     def material(predicate: int) -> tuple[Evidence, Evidence | None]:
         if bared and all(len(part.edges(2 * predicate)[0]) for part in (bared.rest, bared.links)):
@@ -89,7 +91,7 @@ def fit_families(
         )
 
     def mine(predicate: int) -> list[Path]:
-        if "paths" not in names:
+        if "paths" not in names or found is not None:
             return []
         (graph, bare), random = material(predicate), random_stream(seed, "mine", predicate)
         sources, answers, _ = _sample(graph, bare, 2 * predicate, effort.mined_pairs * scale**2, random)
@@ -116,6 +118,7 @@ def fit_families(
         )
         prior = neighbourhood.Prior(graph, relation, weights, "relations" in names)
         candidates = [reverse(path) if relation & 1 else path for path in mined[relation // 2]]
+        candidates = candidates if found is None else found[relation]
         trial = slice(-max(effort.mined_pairs // 3, len(sources) // 6), None)
         chosen = path_search.select(
             graph, relation, candidates, sources[trial], answers[trial], affordable(relation // 2)

@@ -41,14 +41,21 @@ def _factors(rules: int, rule: Array, confidence: Array, is_rejected: Array, unr
 
 
 def fit(
-    ranker: Ranker, calibrated: Calibration, false: Array, true: Array, seed: int, workers: Workers
+    ranker: Ranker,
+    calibrated: Calibration,
+    false: Array,
+    true: Array,
+    seed: int,
+    workers: Workers,
+    unstated: dict[int, sampling.Drawn] | None = None,
 ) -> Feedback:
-    """false and true: rows of the triples that users have judged."""
+    """false and true: rows of the triples that users have judged. unstated: by predicate, if drawn."""
     rejected, accepted = ranker.graph.with_links(false), ranker.graph.with_links(true)
 
     def weigh(predicate: int) -> Array:
         relation = int(calibrated.lead[predicate])
-        drawn = sampling.unstated(ranker, relation, _SOURCES, random_stream(seed, "feedback", predicate))
+        random = random_stream(seed, "feedback", predicate)
+        drawn = unstated[predicate] if unstated else sampling.unstated(ranker, relation, _SOURCES, random)
         drawn = drawn.where(~rejected.states(relation, drawn.sources, drawn.answers))
         sources, answers = map(np.append, rejected.edges(relation), accepted.edges(relation))
         lead = np.append(ranker.side(relation, sources, answers), drawn.lead)

@@ -46,10 +46,27 @@ def unstated(ranker: Ranker, relation: int, budget: float, random: np.random.Gen
     plausible = np.flatnonzero(ceiling(expectation) >= _LOWEST_CEILING)
     source_chance = np.zeros(len(expectation))
     source_chance[plausible] = _chances(np.exp(0.6 * np.minimum(expectation[plausible], 2)), budget)
-    drawn = [(ids([]), ids([]), np.zeros(0, SIDE), np.zeros(0))]
     chosen = np.flatnonzero(random.random(len(expectation)) < source_chance)
     # A small predicate can afford to look at all its pairs.
     generosity = max(1.0, budget / max(1, len(chosen)))
+    sources, answers, lead, weight = from_shortlists(
+        ranker, relation, chosen, source_chance, generosity, random
+    )
+    other = ranker.side(relation ^ 1, answers, sources)
+    return Drawn(sources, answers, lead, other, weight, source_chance[sources])
+
+
+def from_shortlists(
+    ranker: Ranker,
+    relation: int,
+    chosen: Array,
+    source_chance: Array,
+    generosity: float,
+    random: np.random.Generator,
+) -> tuple[Array, ...]:
+    """The sources, answers, lead records and weights of a `Drawn`. source_chance: per entity."""
+    expectation = ranker.source_expectation(relation)
+    drawn = [(ids([]), ids([]), np.zeros(0, SIDE), np.zeros(0))]
     # One number per entity, so that blocks of the walk cannot change what is drawn.
     source_luck, answer_luck = random.random((2, len(expectation)))
     for sources, answers, side in ranker.shortlists(relation, ids(chosen)):
@@ -61,9 +78,7 @@ def unstated(ranker: Ranker, relation: int, budget: float, random: np.random.Gen
         )
         keep = (source_luck[sources] + answer_luck[answers]) % 1 < chance
         drawn.append((sources[keep], answers[keep], side[keep], 1 / (chance * source_chance[sources])[keep]))
-    sources, answers, lead, weight = map(np.concatenate, zip(*drawn, strict=True))
-    other = ranker.side(relation ^ 1, answers, sources)
-    return Drawn(sources, answers, lead, other, weight, source_chance[sources])
+    return tuple(map(np.concatenate, zip(*drawn, strict=True)))
 
 
 def sample(held: tuple[Array, Array], drawn: Sequence[Drawn], held_out_share: float) -> Sample:

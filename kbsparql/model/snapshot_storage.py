@@ -61,4 +61,5 @@ def loaded(fields: dict[str, Any], arrays: CheckedArrays) -> Snapshot:
         fields["prefixes"],
         fields["id_base"],
         tuple(restored(text, predicates) for text in fields["paths"]),
+        links[:0] if "in_place" in fields else None,
     )

@@ -19,6 +19,7 @@ from kbsparql.model.ballot import column_count
 from kbsparql.model.checked_arrays import CheckedArrays
 from kbsparql.model.families import Families
 from kbsparql.model.feedback import Feedback
+from kbsparql.model.in_place_record import InPlace
 from kbsparql.model.interplay import Interplay
 from kbsparql.model.predictor import Predictor
 from kbsparql.model.ranker import Ranker
@@ -64,6 +65,8 @@ def save(model: Trained, path: Path) -> None:
         "options": asdict(model.options),
         "breadth": float(families.breadth),
     }
+    if model.in_place:
+        fields["in_place"] = model.in_place.stored()
     container.write(path, fields, arrays)
 
 
@@ -138,7 +141,10 @@ def _model(fields: dict[str, Any], arrays: CheckedArrays) -> Trained:
     predictor = Predictor(
         Ranker(graph, families, vote), calibrated, feedback, snapshot.constraints, snapshot.restatements
     )
-    return Trained(snapshot, predictor, held_out, options)
+    in_place = (
+        InPlace.loaded(fields["in_place"], list(families.path_models)) if "in_place" in fields else None
+    )
+    return Trained(snapshot, predictor, held_out, options, in_place)
 
 
 def load(path: Path) -> Trained:

@@ -11,6 +11,7 @@ from kbsparql.features.settings import EFFORTS, Effort
 from kbsparql.graph.evidence import reverse
 from kbsparql.graph.names import Names
 from kbsparql.graph.snapshot import Snapshot
+from kbsparql.model.in_place_record import InPlace
 from kbsparql.model.predictor import Predictor
 from kbsparql.model.recall import Recall
 from kbsparql.model.scope import tell_what_is_used, to_predict
@@ -23,12 +24,16 @@ from kbsparql.terms import TermLike
 
 @dataclass(frozen=True)
 class Trained:
-    """held_out: a `records.HELD_OUT` record for each link that training tried the model on."""
+    """held_out: a `records.HELD_OUT` record for each link that training tried the model on.
+
+    in_place: if it was trained so. Its snapshot then holds no links, or those pulled for one question.
+    """
 
     snapshot: Snapshot
     predictor: Predictor
     held_out: Array
     options: TrainingOptions
+    in_place: InPlace | None = None
 
     @property
     def names(self) -> Names:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pyoxigraph import NamedNode
 
 from kbsparql.model.trained import Trained
-from kbsparql.options import BETTER, ONLY_RESTATES
+from kbsparql.options import BETTER, IN_PLACE, ONLY_RESTATES, WHOLE
 from kbsparql.tasks import path_evidence
 from kbsparql.tasks.verdict import quality
 
@@ -38,7 +38,10 @@ class PredicateInfo(NamedTuple):
 
 @dataclass(frozen=True)
 class Info:
-    """paths: those given to `train`, with full IRIs. predicates: those that the model predicts."""
+    """paths: those given to `train`, with full IRIs. predicates: those that the model predicts.
+
+    read: "whole" or "in-place". For the latter, links and entities are those that training pulled.
+    """
 
     links: int
     entities: int
@@ -49,6 +52,7 @@ class Info:
     rank: int
     paths: list[str]
     predicates: list[PredicateInfo]
+    read: str
 
 
 def info(model: Trained) -> Info:
@@ -68,7 +72,7 @@ def info(model: Trained) -> Info:
         )
         return PredicateInfo(
             model.names.predicate_term(predicate),
-            int(graph.link_counts[predicate]),
+            model.in_place.link_counts[predicate] if model.in_place else int(graph.link_counts[predicate]),
             len(path_evidence.paths_of(ranker, predicate)),
             len(held_out),
             mrr,
@@ -80,8 +84,8 @@ def info(model: Trained) -> Info:
         )
 
     return Info(
-        len(graph.links),
-        graph.entity_count,
+        model.in_place.links if model.in_place else len(graph.links),
+        model.in_place.entities if model.in_place else graph.entity_count,
         len(graph.classes),
         options.families,
         options.effort,
@@ -89,4 +93,5 @@ def info(model: Trained) -> Info:
         ranker.families.factors.rank,
         list(model.names.given_paths.values()),
         [describe(predicate) for predicate in model.predictor.predicates],
+        IN_PLACE if model.in_place else WHOLE,
     )

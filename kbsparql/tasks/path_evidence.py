@@ -75,6 +75,6 @@ def _route(ranker: Ranker, relation: int, source: int, answer: int, path: Path) 
         return []
     route = [answer]
     for steps in reversed(range(len(path))):
-        before = graph.answers(path[steps] ^ 1, ids(route[-1:])).entities.tolist()
+        before = graph.leading_to(path[steps], route[-1]).tolist()
         route.append(max(before, key=reached(steps).__getitem__))
     return route[::-1]

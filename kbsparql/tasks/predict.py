@@ -75,15 +75,20 @@ def _from_the_shortlist(
     ]
 
 
-def predict(model: Trained, pattern: Pattern, top: int, least: float) -> list[Prediction]:
+def check_question(pattern: Pattern, top: int, least: float) -> int:
+    """Returns how many positions are given."""
     check_whole("top", top)
     check_confidence(least)
-    names, predictor = model.names, model.predictor
     given = sum(term is not None for term in (pattern.subject, pattern.predicate, pattern.object))
     if given not in (1, 2):
         raise UsageError(
             "Give one or two of subject, predicate and object. For all three, use explain or score."
         )
+    return given
+
+
+def predict(model: Trained, pattern: Pattern, top: int, least: float) -> list[Prediction]:
+    given, names, predictor = check_question(pattern, top, least), model.names, model.predictor
     subject = None if pattern.subject is None else names.subject(pattern.subject)
     object = None if pattern.object is None else names.entity(pattern.object)
     predicates = predictor.predicates if pattern.predicate is None else [model.predicted(pattern.predicate)]

@@ -68,7 +68,7 @@ def _count(
     return found * scale, unstated * scale, walked == len(order)
 
 
-def _lone_weight(model: Trained, predicate: int, path: Path) -> float:
+def lone_weight(model: Trained, predicate: int, path: Path) -> float:
     """What a path adds where it leads to one entity. Serves for a path that finds no sampled link."""
     models = [model.predictor.ranker.families.path_models[2 * predicate + way] for way in (0, 1)]
     both = zip(models, (path, reverse(path)), strict=True)
@@ -78,6 +78,9 @@ def _lone_weight(model: Trained, predicate: int, path: Path) -> float:
 
 
 def _rules_of(model: Trained, predicate: int, top: int | None) -> list[Rule]:
+    if model.in_place:
+        term = model.names.predicate_term(predicate)
+        return [Rule(term, *figures, False) for figures in model.in_place.rules[predicate][:top]]
     ranker, random = model.predictor.ranker, random_stream(0, "rules", predicate)
     graph, relation = ranker.graph, 2 * predicate
     subjects, objects = graph.edges(relation)
@@ -103,7 +106,7 @@ def _rules_of(model: Trained, predicate: int, top: int | None) -> list[Rule]:
             Rule(
                 model.names.predicate_term(predicate),
                 model.names.property_path(path),
-                float(added[:, i].sum() / hit) if hit else _lone_weight(model, predicate, path),
+                float(added[:, i].sum() / hit) if hit else lone_weight(model, predicate, path),
                 found / (found + unstated) if found else 0.0,
                 found / len(subjects),
                 2 * found / (found + unstated + len(subjects)),

@@ -75,7 +75,8 @@ class Download:
         if (total := size(client, self._scope)) > client.settings.max_triples:
             raise TooLargeError(
                 f"{name} holds more than {client.settings.max_triples:,} triples, the limit on reading "
-                "it whole. Narrow it with --graph, or raise KBSPARQL_MAX_TRIPLES."
+                "it whole. Narrow it with --graph, raise KBSPARQL_MAX_TRIPLES, or train with --predicate "
+                "and --read in-place."
             )
         log.info(f"Reading {total:,} triple(s) from {name}.")
         every = QuadQuery(self._scope, is_rounded=self._server.rounds_numbers)

@@ -114,6 +114,13 @@ class Endpoint:
             every, named=tuple(dict.fromkeys([*named, *(ours if with_ours else ())])), default=has_default
         )
 
+    def settled_scope(self) -> Scope:
+        """The facts, for queries whose rows cannot be put back as they were before an interrupted change."""
+        scope = self.scope()
+        if any(scope.has(quad.graph_name) for left in self._present[1] for quad in left.quads):
+            raise SourceError(f"Cannot read {self.name} in place while a change to its facts is unfinished.")
+        return scope
+
     def size(self) -> int:
         """The number of facts, counted up to one more than `client.settings.max_triples`."""
         return download.size(self.client, self.scope())
