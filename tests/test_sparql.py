@@ -61,6 +61,8 @@ def test_unknown_terms_are_unbound_and_reported(kb, caplog):
         ("PREFIX k: <urn:kbsparql:> ASK { FILTER(false) FILTER k:object() }", "was given 0"),
         ("SELECT (kb:explain(?none, STR(1)) AS ?x) {}", "was given 2"),
         ("ASK { FILTER(1-kb:confidense(1)) }", "no function kb:confidense"),
+        ("ASK { ?s ex:none ?o FILTER(?o<2&&kb:object(?s)>1) }", "was given 1"),
+        ("ASK { SELECT ?s { ?s ex:none ?o } ORDER BY ?s ?o kb:object(?s) }", "was given 1"),
         ("ASK { FILTER(ex:f(1)) }", "no such function"),
         ("SELECT *\n{ ?s ?p }", "syntax error at line 2"),
         ("ASK { nope:a ?p ?o }", "prefix nope: is not declared"),

@@ -87,6 +87,17 @@ STANDARD = {
     "clear": "CLEAR DEFAULT; INSERT { ?s ?p ?o } WHERE { GRAPH ?g { ?s ?p ?o } }; DROP NAMED",
     "drop all": "INSERT DATA { GRAPH :g { :a :p :b } }; DROP ALL; INSERT DATA { :a :p :b }",
     "nothing": "",
+    "less than is no IRI": "INSERT { :a :r ?n } WHERE { :a :n ?n FILTER(?n<2&&STR(?n)!='>') }; "
+    "INSERT { :a :s 'x' } WHERE { BIND((1)<2&&'>'!='}' AS ?x) FILTER(?x) }",
+    "IRIs side by side": "INSERT { ?s :r ?t } WHERE { FILTER(true) VALUES (?s ?o) { (<a:s#1><a:o#1>) }\n"
+    "BIND(STR(OBJECT(<<(<a:s#1><a:p#1><a:o#1>)>>)) AS ?t) }",
+    "no space after a dot": "INSERT DATA { :a :r 3.GRAPH kb:predictions { :a :q 1.5 } :a :r 'x'@en.GRAPH :g "
+    "{ :a :q 2 } :a :r true.GRAPH :h { :a.b :q 3 } }",
+    "a graph after a number": "INSERT DATA { GRAPH kb:predictions { :b :q 2 } }; "
+    "INSERT { :a :saw ?o } WHERE { :a :n 1.GRAPH kb:predictions { :b :q ?o } }",
+    "a graph without a space": "PREFIX : <urn:kbsparql:> "
+    "INSERT DATA { GRAPH :predictions { <a:b> <a:q> 2 } }; "
+    "INSERT { <a:a> <a:saw> ?o } WHERE { GRAPH:predictions { ?s <a:q> ?o } }",
 }
 
 

@@ -126,6 +126,11 @@ def _manage(parts: list[list[Token]], prologue: str) -> Manage:
     return Manage(keyword(verb), any(keyword(token) == "SILENT" for token in rest), graphs)
 
 
+def _may_say_graph(token: Token) -> bool:
+    """Oxigraph also takes GRAPH:name."""
+    return token.lastgroup == "word" and "GRAPH" in keyword(token).partition(":")[0]
+
+
 def _modify(parts: list[list[Token]], prologue: str) -> Modify:
     words = [keyword(part[0]) for part in parts]
     graph = _iri(parts[1][0], prologue) if words[0] == "WITH" else None
@@ -145,6 +150,6 @@ def _modify(parts: list[list[Token]], prologue: str) -> Modify:
         template("INSERT"),
         f"{prologue} SELECT * {dataset} WHERE {spanned(parts[-1])}",
         None if using else graph,
-        bool(using or graph) or "GRAPH" in map(keyword, parts[-1]),
+        bool(using or graph) or any(map(_may_say_graph, parts[-1])),
         [_iri(token, prologue) for token in named if token.lastgroup != "variable"],
     )

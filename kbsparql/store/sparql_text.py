@@ -4,24 +4,60 @@ import re
 from collections.abc import Iterator, Mapping
 
 Token = re.Match[str]
-"""`lastgroup` is its kind: iri, string, variable, word or mark."""
+"""`lastgroup` is its kind: iri, string, language, number, variable, word or mark."""
 
+_LETTER = r"\w\u00b7\u0300-\u036f\u203f\u2040"
 _TOKEN = re.compile(
-    r"""\#[^\n\r]*
-    | (?P<iri> <[^<>"{}|^`\s]*> )
-    | (?P<string> (?P<quote>"{3}|'{3}|"|') (?:\\.|(?!(?P=quote))[^\\])*+ (?P=quote) )
-    | (?P<variable> [?$][\w\u00b7\u0300-\u036f\u203f\u2040]+ )
-    | (?P<word> [\w:] (?:\.*+(?:[\w:%\u00b7\u0300-\u036f\u203f\u2040-]|\\.))*+ )
-    | (?P<mark> \{\| | \|\} | \S )""",
+    rf"""\#[^\n\r]*
+    | (?P<iri> <[^<>"{{}}|^`\x00-\x20]*> )
+    | (?P<string> (?P<quote>"{{3}}|'{{3}}|"|') (?:\\.|(?!(?P=quote))[^\\])*+ (?P=quote) )
+    | (?P<language> @[a-zA-Z]+ (?:--?[a-zA-Z0-9]+)* )
+    | (?P<number> [0-9]+ (?:\.[0-9]+)? (?:\.?[eE][+-]?[0-9]+)? )
+    | (?P<variable> [?$][{_LETTER}]+ )
+    | (?P<word> (?:\w (?:\.*+[{_LETTER}-])*+)? : (?:(?![.-]) (?:\.*+(?:[{_LETTER}:%-]|\\.))*+)? | \w+ )
+    | (?P<mark> \{{\| | \|\}} | <<\( | \)>> | \S )""",
     re.VERBOSE | re.DOTALL,
 )
+_LESS_THAN = re.compile("(?P<mark><)")
+_OPENING, _CLOSING = {"(", "{", "[", "<<("}, {")", "}", "]", ")>>"}
 _DECLARATION_LENGTHS = {"PREFIX": 3, "BASE": 2, "VERSION": 2}
 _QUERY_VERBS = {"SELECT", "ASK", "CONSTRUCT", "DESCRIBE"}
 UPDATE_VERBS = {"INSERT", "DELETE", "WITH", "LOAD", "CLEAR", "DROP", "CREATE", "ADD", "MOVE", "COPY"}
 
 
+def _ends_operand(token: Token) -> bool:
+    return token[0] in _CLOSING if token.lastgroup == "mark" else keyword(token) != "DISTINCT"
+
+
+def _scanned(text: str) -> Iterator[tuple[Token, bool]]:
+    """Each token, and whether it opens or continues an expression in brackets.
+
+    There `<` may be an operator, as in `?a<1&&?b>2`, and an IRI before a bracket is a call. Among triples
+    it is a predicate and its list.
+    """
+    levels = ["query"]  # what each open bracket holds: query, triples or expression
+    before: Token | None = None
+    is_announced, place = False, 0
+    while token := _TOKEN.search(text, place):
+        if token.lastgroup == "iri" and levels[-1] == "expression" and before and _ends_operand(before):
+            token = _LESS_THAN.match(text, token.start()) or token
+        place, kind = token.end(), token.lastgroup
+        if kind == "word":
+            is_announced |= keyword(token) in ("FILTER", "BIND")
+            if keyword(token) == "SELECT":
+                levels[-1] = "query"
+        elif kind == "mark" and token[0] in _OPENING:
+            is_expression = token[0] == "(" and (is_announced or levels[-1] != "triples")
+            levels.append("expression" if is_expression else "triples")
+            is_announced = False
+        elif kind == "mark" and token[0] in _CLOSING and len(levels) > 1:
+            levels.pop()
+        if kind:
+            yield (before := token), levels[-1] == "expression"
+
+
 def tokens_of(text: str) -> list[Token]:
-    return [token for token in _TOKEN.finditer(text) if token.lastgroup]
+    return [token for token, _ in _scanned(text)]
 
 
 def keyword(token: Token) -> str:
@@ -75,21 +111,19 @@ def _iri(token: Token, prefixes: Mapping[str, str]) -> str | None:
 
 def calls(text: str, prefixes: Mapping[str, str]) -> Iterator[tuple[str, int]]:
     """The IRI and the number of arguments of each call of an extension function."""
-    tokens, declared = tokens_of(text) if "(" in text else [], dict(prefixes)
-    brackets: list[tuple[str, str | None]] = [("", None)]  # the open ones, each with the IRI that it calls
+    scanned, declared = list(_scanned(text)) if "(" in text else [], dict(prefixes)
+    called: list[str | None] = []  # by each open bracket
     commas = [0]
-    for place, token in enumerate(tokens):
-        mark, before = token[0], keyword(tokens[place - 2]) if place > 1 else ""
-        if before == "PREFIX":
-            declared[tokens[place - 1][0][:-1]] = mark[1:-1]
-        elif mark in ("(", "{", "["):
-            # Among triples, an IRI before a bracket is a predicate and its list.
-            is_call = mark == "(" and (brackets[-1][0] in ("", "(") or before in ("FILTER", "BY", "HAVING"))
-            brackets.append((mark, _iri(tokens[place - 1], declared) if is_call else None))
+    for place, (token, is_expression) in enumerate(scanned):
+        mark, before = token[0], scanned[place - 1][0]
+        if place > 1 and keyword(scanned[place - 2][0]) == "PREFIX":
+            declared[before[0][:-1]] = mark[1:-1]
+        elif mark in _OPENING:
+            called.append(_iri(before, declared) if is_expression else None)
             commas.append(0)
         elif mark == ",":
             commas[-1] += 1
-        elif mark in (")", "}", "]") and len(brackets) > 1:
-            (_, iri), count = brackets.pop(), commas.pop()
+        elif mark in _CLOSING and called:
+            iri, count = called.pop(), commas.pop()
             if iri:
-                yield iri, count + (tokens[place - 1][0] != "(")
+                yield iri, count + (before[0] != "(")
