@@ -101,6 +101,12 @@ def test_the_latest_model_answers_until_it_is_closed(films, demo):
         list(unread)
 
 
+def test_registrations_may_be_closed_in_any_order(graph, demo):
+    for registration in [demo.register_functions(), demo.register_functions()]:
+        registration.close()
+    assert value(graph, EITHER) == NS.starWars
+
+
 def test_a_thread_can_have_a_model_of_its_own(graph, demo):
     # rdflib can share neither its parser nor a prepared query between threads.
     queries = [prepareQuery(f"{PREFIX} SELECT ({EITHER} AS ?x) {{}}") for _ in range(2)]

@@ -22,10 +22,10 @@ _CHECKED = "_kbsparql_checked"
 
 
 class _Binding:
-    """model: None once it is withdrawn."""
+    """model: None once it is withdrawn. displaced: the binding that answered before it."""
 
-    def __init__(self, model: Trained | None = None) -> None:
-        self.model = model
+    def __init__(self, model: Trained | None = None, displaced: "_Binding | None" = None) -> None:
+        self.model, self.displaced = model, displaced
         self.per_thread = threading.local()  # so that a failure is raised in the query that hit it
 
     def value(self, model: Trained, iri: NamedNode, arguments: list[terms.Term]) -> terms.Node | None:
@@ -57,13 +57,12 @@ class Registration:
     def __init__(self, model: Trained, this_thread: bool) -> None:
         _hook_into_rdflib()
         self._slot = _THIS_THREAD if this_thread else _EVERY_THREAD
-        self._binding, self._displaced = _Binding(model), self._slot.binding
-        self._slot.binding = self._binding
+        self._binding = self._slot.binding = _Binding(model, self._slot.binding)
 
     def close(self) -> None:
         self._binding.model, self._binding.per_thread = None, threading.local()
-        if self._slot.binding is self._binding:
-            self._slot.binding = self._displaced
+        while self._slot.binding.model is None and self._slot.binding.displaced:
+            self._slot.binding = self._slot.binding.displaced
 
     def __enter__(self) -> Self:
         return self
