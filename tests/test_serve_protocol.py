@@ -100,6 +100,12 @@ def test_nothing_acceptable(server):
     assert ask(server.url, CONSTRUCT, {"Accept": "text/csv"}).refuses(406, "text/turtle")
 
 
+def test_what_xml_cannot_hold_is_refused(server):
+    for query in 'SELECT ("a\\u0001" AS ?x) {}', "CONSTRUCT { ex:a ex:1 ex:b } {}":
+        assert ask(server.url, query, {"Accept": "application/xml"}).refuses(406, "XML cannot hold")
+        assert ask(server.url, query, {"Accept": "application/json"}).status == 200
+
+
 def test_the_service_description_and_the_page_list_the_functions(server):
     described = list(ox.parse(fetch(server.url).body, ox.RdfFormat.TURTLE))
 
@@ -205,6 +211,10 @@ def test_rdflibs_sparql_store(server, method):
     assert [(str(row.x),) for row in graph.query(FORDS_FILM)] == STAR_WARS
     assert len(graph.query(CONSTRUCT)) == 1
     assert graph.value(rdflib.URIRef(EX + "ford"), rdflib.RDFS.label).value == "Harrison Ford"
+
+
+def test_an_rdflib_dataset_sees_the_default_graph(server):
+    assert rdflib.Dataset(SPARQLStore(server.url)).query("ASK { ex:ford ?p ?o }").askAnswer is True
 
 
 def test_curl(server):

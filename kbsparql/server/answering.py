@@ -74,6 +74,7 @@ class Answering:
                 HTTPStatus.INSUFFICIENT_STORAGE,
                 f"The result has {len(body):,} bytes, over a quarter of the memory limit. Ask for less.",
             )
+        formats.check_readable(body, media_type)
         return Document(body, media_type)
 
 

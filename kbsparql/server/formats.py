@@ -1,9 +1,10 @@
-"""Choosing a result format by the Accept header."""
+"""The result formats, and choosing one by the Accept header."""
 
 from collections.abc import Mapping
 from contextlib import suppress
 from http import HTTPStatus
 from typing import TypeVar
+from xml.parsers import expat
 
 import mimeparse
 from pyoxigraph import QueryResultsFormat, RdfFormat
@@ -51,3 +52,16 @@ def negotiate(accept: str, offered: Mapping[str, Format]) -> tuple[str, Format]:
     if not liking[best][0]:
         raise Refusal(HTTPStatus.NOT_ACCEPTABLE, f"This result comes as {', '.join(offered)}. Accept one.")
     return best, offered[best]
+
+
+def check_readable(body: bytes, media_type: str) -> None:
+    """Oxigraph writes what XML has no way to say, and no client could parse that."""
+    if media_type.endswith("xml"):
+        try:
+            expat.ParserCreate(namespace_separator=" ").Parse(body, True)
+        except expat.ExpatError:
+            raise Refusal(
+                HTTPStatus.NOT_ACCEPTABLE,
+                "XML cannot hold this result: it has a control character, or a predicate that does not end "
+                "in an XML name. Accept another format.",
+            ) from None

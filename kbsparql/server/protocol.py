@@ -14,6 +14,7 @@ from kbsparql.server.settings import MEGABYTE, Settings
 
 _FORM = "application/x-www-form-urlencoded"
 _DIRECT = {"application/sparql-query": "query", "application/sparql-update": "update"}
+_NO_GRAPH = ("", "urn:x-rdflib:default")  # a form's empty field, and rdflib's name for the default graph
 _MOST_PARAMETERS = 1000
 _LEAST_PATIENCE = 30
 
@@ -69,7 +70,7 @@ def _parameters(request: Request, body: bytes) -> dict[str, list[str]]:
 
 
 def _graphs(parameters: dict[str, list[str]], name: str) -> tuple[str, ...]:
-    given = tuple(dict.fromkeys(filter(None, parameters[name])))  # forms send their empty fields
+    given = tuple(graph for graph in dict.fromkeys(parameters[name]) if graph not in _NO_GRAPH)
     if not all(map(terms.is_iri, given)):
         raise _bad(f"A {name} must be a full IRI.")
     return given
