@@ -31,12 +31,13 @@ from kbsparql.in_place.learning import learn_in_place
 from kbsparql.in_place.reader import Reader
 from kbsparql.model import search
 from kbsparql.model.trained import Trained
-from kbsparql.options import DEFAULT_REQUESTS, IN_PLACE_FAMILIES, GraphOptions, TrainingOptions
+from kbsparql.options import DEFAULT_REQUESTS, DEFAULT_TOP, IN_PLACE_FAMILIES, GraphOptions, TrainingOptions
 from kbsparql.parallel import Workers
 from kbsparql.store.asking import asker_of
 from kbsparql.store.lookups import Lookups
 from kbsparql.store.source import Source
 from kbsparql.tasks.evaluate import evaluate
+from kbsparql.tasks.predict import Pattern
 from kbsparql.terms import TYPE
 
 BASE = "http://example.org/"
@@ -102,6 +103,12 @@ def whole(store: pyoxigraph.Store, predicate: str, effort: str, seed: int = 0) -
     return kbsparql.train(store, predicate, effort, seed, families=IN_PLACE_FAMILIES, jobs=1)._state()
 
 
+def one_question(model: Trained, url: str, row: Row) -> str:
+    asker = asker_of(Source(url))
+    Inquiry(model, Lookups(asker)).predict(Pattern(*row[:2]), DEFAULT_TOP, 0.0)
+    return f"one predict: {asker.requests} requests, {asker.bytes / 1e6:.1f} MB"
+
+
 def mrr(model: Trained, tested: Sequence[Row], known: Sequence[Row]) -> float:
     with Workers(1) as workers:
         return evaluate(model, tested, known, workers).overall.mrr
@@ -132,6 +139,7 @@ def accuracy(folder: Path, predicates: list[str], budgets: list[int], effort: st
             print(f"  whole {mrr(whole(store, predicate, effort), tested, known):.3f}", flush=True)
             for budget in budgets:
                 model, cost = in_place(server.url, predicate, effort, budget)
+                cost += f"; {one_question(model, server.url, tested[0])}"
                 model = Inquiry(model, Lookups(asker_of(Source(server.url)))).judging(tested)
                 print(f"  in place {mrr(model, tested, known):.3f}  {cost}", flush=True)
 

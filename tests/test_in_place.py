@@ -232,6 +232,16 @@ def test_the_budget_holds_and_unrelated_data_is_not_pulled(caplog):
         train(store, EX + "p", requests=15)
 
 
+def test_entities_that_lack_the_predicate_count_against_a_rule():
+    """Around the predicate's own links the rule never fails. In the whole store it holds once in ten."""
+    pairs = [(f"a{n}", f"b{n}") for n in range(10_000)]
+    store = store_of([(a, "p", b) for a, b in pairs[:1000]] + [(b, "q", a) for a, b in pairs])
+    trained = train(store, EX + "p")
+    assert trained.info().links < len(store) / 2
+    assert trained.rules()[0].precision == pytest.approx(0.1, abs=0.03)
+    assert kbsparql.connect(store, trained).score(nodes([("a5000", "p", "b5000")])) < 0.05
+
+
 def test_an_endpoint_is_read_whole_where_that_fits(oxigraph, monkeypatch, cli, tmp_path):
     oxigraph.load(FILMS)
     url = oxigraph.url.replace("//", "//user:secret@")

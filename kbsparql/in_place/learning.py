@@ -16,7 +16,7 @@ from kbsparql.store.asking import Asker, OverBudget
 from kbsparql.store.lookups import Lookups
 from kbsparql.terms import TermLike
 
-_SAMPLED_PER_HELD_OUT = 0.25  # of the links that the effort would hold out of a whole copy
+_SAMPLED_PER_HELD_OUT = 0.5  # of the links that the effort would hold out of a whole copy
 
 
 def learn_in_place(

@@ -42,9 +42,9 @@ from kbsparql.store.lookups import Link, Lookups
 
 # The share of the budget that should be spent by the end of each stage.
 _EXPLORED, _EXAMPLES_PULLED, _PAIRS_PULLED = 0.25, 0.6, 0.97
-_REQUESTS_PER_PATH = 4
-_WALK_COST_PER_REQUEST = 4
-_EXPLORED_PER_MINED_PAIR = 2
+_REQUESTS_PER_PATH = 2
+_WALK_COST_PER_REQUEST = 8
+_EXPLORED_PER_MINED_PAIR = 6
 _SOURCES_PER_SAMPLED_LINK = 0.75
 _LEAST_SOURCES = 1000
 
