@@ -8,7 +8,19 @@ import pyoxigraph as ox
 import pytest
 from endpoint_fixtures import *  # noqa: F403
 from endpoints import DATA, parsed
-from graphs import DEMO, EX, FILMS, LEFT_OUT_FILMS, ex, loaded, nodes, random_triples, snapshot_of, store_of
+from graphs import (
+    DEMO,
+    EX,
+    FILMS,
+    LEFT_OUT_FILMS,
+    RDF_TYPE,
+    ex,
+    loaded,
+    nodes,
+    random_triples,
+    snapshot_of,
+    store_of,
+)
 
 import kbsparql
 from kbsparql.core.arrays import NOBODY
@@ -240,6 +252,22 @@ def test_entities_that_lack_the_predicate_count_against_a_rule():
     assert trained.info().links < len(store) / 2
     assert trained.rules()[0].precision == pytest.approx(0.1, abs=0.03)
     assert kbsparql.connect(store, trained).score(nodes([("a5000", "p", "b5000")])) < 0.05
+
+
+def test_a_type_is_predicted_when_its_classes_are_hubs():
+    kinds = [("Even", "walks"), ("Odd", "swims")]
+    typed = [(f"e{n}", RDF_TYPE, kinds[n % 2][0]) for n in range(12_000) if n % 21]
+    store = store_of(typed + [(f"e{n}", kinds[n % 2][1], f"place{n // 8}") for n in range(12_000)])
+    kb = kbsparql.connect(store, train(store, "rdf:type"))
+    assert kb.predict(ex("e21"), "a", top=1)[0].object == ex("Odd")
+    assert ex("Odd") not in [row.object for row in kb.predict(ex("e603"), "a")]
+
+
+def test_a_predicate_without_any_evidence_gets_no_confidence():
+    store = store_of((f"a{n}", "p", f"b{n}") for n in range(50))
+    trained = train(store, EX + "p")
+    assert not trained.rules()
+    assert not kbsparql.connect(store, trained).predict(ex("a1"), min_confidence=0.05)
 
 
 def test_an_endpoint_is_read_whole_where_that_fits(oxigraph, monkeypatch, cli, tmp_path):

@@ -29,7 +29,9 @@ class Inquiry:
     def __init__(self, model: Trained, lookups: Lookups) -> None:
         assert model.in_place
         self._model, self._schema, self._lookups = model, model.snapshot, lookups
-        self._region, families = Region(lookups), model.predictor.ranker.families
+        typing = self._schema.conventions.type_predicate, self._schema.conventions.subclass_predicate
+        excluded = [key for key in typing if self._schema.predicates.find(key) < 0]
+        self._region, families = Region(lookups, excluded), model.predictor.ranker.families
         uses_types = bool(families.profile_weights.nnz)
         self._reader = Reader(self._region, self._schema, families, model.in_place.anchors, uses_types)
 

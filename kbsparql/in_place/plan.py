@@ -64,9 +64,8 @@ class Plan:
         """A snapshot with these predicates, and no links."""
         nothing, pairs, rows = TermIndex.of([]), ids([]).reshape(0, 2), ids([]).reshape(0, 3)
         entities = TermIndex.of({end for link in self.negatives for end in link[::2]})
-        known = TermIndex.of(
-            {*predicates, self.conventions.type_predicate, self.conventions.subclass_predicate}
-        )
+        typing = {self.conventions.type_predicate, self.conventions.subclass_predicate}
+        known = TermIndex.of({*predicates, *typing} - self.left_out)
         indexes, no_words = (
             (entities, known, nothing, nothing),
             Vocabulary(nothing, ids([]), np.zeros((0, BINS - 1))),
