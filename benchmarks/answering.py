@@ -23,7 +23,8 @@ from kbsparql.options import DEFAULT_BASE
 
 _TOP = 10
 _GRID = ("Predicate", "Stated", "Outer loop", "Constant s", "First run s", "Ratio", "Second run s", "Ratio")
-_RANKS = ("Predicate", "Python s", "SPARQL s", "SPARQL / Python", "PyKEEN s", "PyKEEN / the slower")
+_RANKS = ("Predicate", "Python s", "SPARQL s", "SPARQL / Python")
+_PEER = ("PyKEEN s", "Ratio", "With filter_triples s", "Ratio")
 
 Questions = list[tuple[str, str]]
 
@@ -106,7 +107,7 @@ class _Bench:
             BIND(kb:object(?s, ?p, ?k) AS ?o) BIND(kb:confidence(?s, ?p, ?o) AS ?c)"""
         return in_python, _seconds(_run, pattern, self.fresh().functions())
 
-    def pykeen(self, python: Path, questions: list[Questions]) -> list[float]:
+    def pykeen(self, python: Path, questions: list[Questions]) -> list[list[float]]:
         task = {"rows": self.rows, "rank": internals.rank(self.fresh()), "top": _TOP, "questions": questions}
         with tempfile.TemporaryDirectory() as scratch:
             file = Path(scratch, "task.json")
@@ -135,15 +136,17 @@ def main(folder: Path, model: Path, pykeen: Path | None, predicates: int, count:
     chosen = bench.commonest[:predicates]
     tables.print_table(_GRID, (row for predicate in chosen for row in bench.grids(predicate)))
     questions = [bench.questions(predicate) for predicate in [*chosen, None]]
-    theirs = bench.pykeen(pykeen.absolute(), questions) if pykeen else [float("nan")] * len(questions)
-    rows = (
-        [name[-30:], python, sparql, f"{sparql / python:.2f}", peer, f"{peer / max(python, sparql):.1f}"]
-        for name, (python, sparql), peer in zip(
-            [*chosen, "each its own"], map(bench.top_tens, questions), theirs, strict=True
-        )
-    )
+    theirs = bench.pykeen(pykeen.absolute(), questions) if pykeen else [[]] * len(questions)
+
+    def row(name: str, asked: Questions, peer: list[float]) -> list[object]:
+        python, sparql = bench.top_tens(asked)
+        leads = (cell for seconds in peer for cell in (seconds, f"{seconds / max(python, sparql):.1f}"))
+        return [name[-30:], python, sparql, f"{sparql / python:.2f}", *leads]
+
     print()
-    tables.print_table(_RANKS, rows)
+    tables.print_table(
+        _RANKS + (_PEER if pykeen else ()), map(row, [*chosen, "each its own"], questions, theirs)
+    )
 
 
 if __name__ == "__main__":

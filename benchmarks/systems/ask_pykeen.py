@@ -16,17 +16,22 @@ from pykeen.triples import TriplesFactory
 
 
 def main(task_file: Path) -> None:
-    """Replaces the task with the CPU seconds of each list of questions. Stated answers are not filtered."""
+    """Replaces the task with each list's CPU seconds, with and without the stated answers."""
     torch.set_num_threads(1)
-    task, seconds = json.loads(task_file.read_text()), []
+    task = json.loads(task_file.read_text())
     triples = TriplesFactory.from_labeled_triples(np.array(task["rows"]))
     model = RESCAL(triples_factory=triples, embedding_dim=task["rank"], random_seed=0)
-    for questions in [task["questions"][0][:10], *task["questions"]]:
+
+    def timed(questions: list[list[str]], filters: bool) -> float:
         start = time.process_time()
         for head, relation in questions:
-            predict_target(model, head=head, relation=relation, triples_factory=triples).df.head(task["top"])
-        seconds.append(time.process_time() - start)
-    task_file.write_text(json.dumps(seconds[1:]))
+            found = predict_target(model, head=head, relation=relation, triples_factory=triples)
+            (found.filter_triples(triples) if filters else found).df.head(task["top"])
+        return time.process_time() - start
+
+    timed(task["questions"][0][:10], True)
+    seconds = [[timed(questions, False), timed(questions, True)] for questions in task["questions"]]
+    task_file.write_text(json.dumps(seconds))
 
 
 if __name__ == "__main__":

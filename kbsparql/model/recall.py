@@ -8,6 +8,8 @@ import heapq
 import random
 import threading
 from collections.abc import Callable
+from itertools import repeat
+from operator import itemgetter
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -30,6 +32,7 @@ class _Open(NamedTuple):
     size: int
 
 
+_ADDRESS = itemgetter(_Open._fields.index("address"))
 _NOT_OPEN = _Open(cast(Any, None), 0, 0)
 
 
@@ -121,10 +124,10 @@ class Recall:
         if source not in self._opened[relation]:
             self._keep(self._opened[relation], source, own, own.size)
         answers = listed.tolist()
-        others = [find(answer, _NOT_OPEN) for answer in answers]  # held, lest another thread drop them
-        addresses = np.array([other[1] for other in others], np.intp)
+        others = list(map(find, answers, repeat(_NOT_OPEN)))  # held, lest another thread drop them
+        addresses = np.fromiter(map(_ADDRESS, others), np.intp, len(others))
         found = outlook.shortlisted(desk.bench, way, own.outlook, sides, addresses)
-        if not addresses.all():
+        if np.count_nonzero(addresses) < len(others):
             bounds, leaders = self._predictor.ceiling(relation, source, sides), sorted(found.tolist())[-top:]
             waiting = np.flatnonzero(addresses == 0)
             # The favourites set a bar that spares some of the others their walk.
