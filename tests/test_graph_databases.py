@@ -462,7 +462,7 @@ def test_a_bad_url(rest):
 
 def test_without_the_driver(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "neo4j", None)
-    assert cli("runs", "bolt://127.0.0.1:1").fails_with("pip install 'kbsparql[neo4j]'")
+    assert cli("runs", "bolt://127.0.0.1:1").fails_with("pip install neo4j")
 
 
 def test_the_driver_is_imported_only_for_a_database():

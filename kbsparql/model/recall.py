@@ -103,8 +103,11 @@ class Recall:
 
     def confidence(self, subject: int, predicate: int, object: int) -> float:
         desk, relation = self._desk(predicate), 2 * predicate
-        forth = self._opened[relation].get(subject) or self._open(relation, subject)
-        back = self._opened[relation + 1].get(object) or self._open(relation + 1, object)
+        forth, back = self._opened[relation].get(subject), self._opened[relation + 1].get(object)
+        if forth is None or back is None:
+            if self._predictor.ranker.graph.states(relation, ids([subject]), ids([object]))[0]:
+                return self._were_it_not_stated(subject, predicate, object)
+            forth, back = forth or self._open(relation, subject), back or self._open(relation + 1, object)
         found = desk.judge(desk.bench, forth[0], back[0])
         return found if found != outlook.STATED else self._were_it_not_stated(subject, predicate, object)
 
@@ -133,8 +136,8 @@ class Recall:
             # The favourites set a bar that spares some of the others their walk.
             for place in waiting[np.argsort(-sides["odds"][waiting])].tolist():
                 if bounds[place] >= max(least, leaders[0]):
-                    subject, object = (answers[place], source) if way else (source, answers[place])
-                    found[place] = self.confidence(subject, predicate, object)
+                    ends = own.outlook, self._open(relation ^ 1, answers[place]).outlook
+                    found[place] = desk.judge(desk.bench, *(ends[::-1] if way else ends))
                     heapq.heappushpop(leaders, found[place])
         best = np.lexsort((listed, -found))[:top]
         pairs = zip(listed[best].tolist(), found[best].tolist(), strict=True)

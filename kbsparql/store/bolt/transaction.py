@@ -37,7 +37,7 @@ def _driver_package() -> Any:
         import neo4j
     except ImportError:
         raise UsageError(
-            "A graph database needs the neo4j driver. Install it with: pip install 'kbsparql[neo4j]'"
+            "A graph database needs the neo4j driver. Install it with: pip install neo4j"
         ) from None
     return neo4j
 
