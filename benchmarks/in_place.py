@@ -144,15 +144,15 @@ def accuracy(folder: Path, predicates: list[str], budgets: list[int], effort: st
                 print(f"  in place {mrr(model, tested, known):.3f}  {cost}", flush=True)
 
 
-def copies(rows: Sequence[Row], predicate: str, shares_vocabulary: bool) -> Iterator[Row]:
+def copies(rows: Sequence[Row], predicate: str, shared: str) -> Iterator[Row]:
     """On other entities. The predicate to predict is never shared, or they would not be unrelated."""
     for number in range(UNRELATED):
         for s, p, o in rows:
-            is_shared = shares_vocabulary and p != predicate
+            is_kept = shared == ("classes" if p == TYPE else "predicates") and p != predicate
             yield (
                 f"{s}/{number}",
-                p if is_shared else f"{p}/{number}",
-                o if is_shared and p == TYPE else f"{o}/{number}",
+                p if is_kept else f"{p}/{number}",
+                o if is_kept and p == TYPE else f"{o}/{number}",
             )
 
 
@@ -163,12 +163,14 @@ def copies(rows: Sequence[Row], predicate: str, shares_vocabulary: bool) -> Iter
 def growth(folder: Path, predicate: str, effort: str) -> None:
     """What training transfers, beside ten times as much unrelated data."""
     rows, predicate = links(folder, "train") + types(folder), iri(predicate)
-    for name, is_shared in ("other predicates and classes", False), ("the same predicates and classes", True):
+    for shared in ["nothing", "predicates"] + ["classes"] * bool(types(folder)):
         with virtuoso(rows) as server:
-            if not is_shared:
+            if shared == "nothing":
                 print("alone:", in_place(server.url, predicate, effort, DEFAULT_REQUESTS)[1], flush=True)
-            load(server, copies(rows, predicate, is_shared), "unrelated")
-            print(f"with {name}:", in_place(server.url, predicate, effort, DEFAULT_REQUESTS)[1], flush=True)
+            load(server, copies(rows, predicate, shared), "unrelated")
+            print(
+                f"sharing {shared}:", in_place(server.url, predicate, effort, DEFAULT_REQUESTS)[1], flush=True
+            )
 
 
 def on_everything(model: Trained, store: pyoxigraph.Store, entities: list[str]) -> Trained:

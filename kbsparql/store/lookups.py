@@ -43,7 +43,9 @@ def _triple(predicate: str, is_inverse: bool) -> str:
 
 
 def _values(variables: str, rows: Sequence[Sequence[str]]) -> str:
-    return f"VALUES ({variables}) {{ {' '.join('(' + ' '.join(map(_iri, row)) + ')' for row in rows)} }}"
+    """Without the sub-select, Virtuoso may scan the whole graph for a few rows."""
+    listed = " ".join(f"({' '.join(map(_iri, row))})" for row in rows)
+    return f"{{ SELECT DISTINCT {variables} {{ VALUES ({variables}) {{ {listed} }} }} }}"
 
 
 def _batches(entities: Sequence[str]) -> Iterator[tuple[Sequence[str], str]]:
