@@ -116,6 +116,25 @@ def test_with_all_facts_in_the_default_graph_it_is_standard_sparql(make, kind, n
     assert everything(kb) == everything(kbsparql.connect(source))
 
 
+LENIENT = {
+    "space": "<a:s s> <a:p> <a:o> .",
+    "relative": "<a:s> <a:p> <o> .",
+    "datatype": '<a:s> <a:p> "x"^^<a:%zz> .',
+    "language": '<a:s> <a:p> "x"@abcdefghijk .',
+    "graph": "<a:s> <a:p> <a:o> <a:g g> .",
+    "reads as two": r"<a:s> <a:p> <a:1\u003E\u002C\u003Ca:2> .",
+}
+
+
+@pytest.mark.parametrize("name", LENIENT)
+def test_what_was_loaded_leniently_can_be_deleted_and_moved(name):
+    store = ox.Store()
+    store.bulk_load(LENIENT[name], ox.RdfFormat.N_QUADS, lenient=True)
+    [before] = store
+    kbsparql.connect(store).update("DELETE { ?s ?p ?o } INSERT { ?s <a:q> ?o } WHERE { ?s ?p ?o }")
+    assert list(store) == [ox.Quad(before.subject, ox.NamedNode("a:q"), before.object)]
+
+
 UNION = {
     "delete from every graph": ((), "DELETE DATA { :a :p :both, :h }", ":a :p :default . :g { :a :p :g }"),
     "each triple once": (

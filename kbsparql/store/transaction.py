@@ -1,19 +1,16 @@
 """Removing and adding quads in one transaction, which Oxigraph offers only through SPARQL Update."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import pyoxigraph
-from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode, Quad
+from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode, Quad, RdfFormat
 
 from kbsparql import terms
 
 _FETCH = NamedNode(terms.KB + "fetch")
-# No text can name a blank node that the store has, or a language tag that was read leniently.
-_MAY_BE_UNWRITABLE = re.compile(r'_:|"@(?![a-z]{2,3}$)')
 
 
 def _by_graph(quads: Iterable[Quad]) -> dict[Any, list[Quad]]:
@@ -27,6 +24,15 @@ def _holds_only(store: pyoxigraph.Store, graph: NamedNode, quads: list[Quad]) ->
     return all(map(set(quads).__contains__, store.quads_for_pattern(None, None, None, graph)))
 
 
+def _can_be_written(quads: list[Quad]) -> bool:
+    """A store that was loaded leniently has IRIs and language tags that no text can name."""
+    text = pyoxigraph.serialize(quads, format=RdfFormat.N_QUADS)
+    try:
+        return list(pyoxigraph.parse(text, RdfFormat.N_QUADS)) == quads
+    except SyntaxError:
+        return False
+
+
 def _operations(verb: str, graph: Any, quads: list[Quad], fetched: list[Any]) -> Iterable[str]:
     """Quads that cannot be written out go to `fetched`, where the update looks them up."""
 
@@ -34,9 +40,9 @@ def _operations(verb: str, graph: Any, quads: list[Quad], fetched: list[Any]) ->
         return triples if isinstance(graph, DefaultGraph) else f"GRAPH {name} {{ {triples} }}"
 
     written, start = [], len(fetched)
+    fetches_all = isinstance(graph, BlankNode) or not _can_be_written(quads)
     for quad in quads:
-        triple = str(quad.triple)
-        if isinstance(graph, BlankNode) or _MAY_BE_UNWRITABLE.search(triple):
+        if fetches_all or "_:" in (triple := str(quad.triple)):  # no text names a store's blank node
             fetched.append(tuple(quad))
         else:
             written.append(triple)
@@ -57,7 +63,8 @@ def remove_and_add(store: pyoxigraph.Store, remove: Sequence[Quad], add: Sequenc
     fetched: list[Any] = []
     added = _by_graph(add)
     for graph, quads in _by_graph(remove).items():
-        if isinstance(graph, NamedNode) and graph not in added and _holds_only(store, graph, quads):
+        is_emptied = isinstance(graph, NamedNode) and graph not in added and _holds_only(store, graph, quads)
+        if is_emptied and terms.is_iri(graph.value):
             operations.append(f"DROP SILENT GRAPH {graph}")
         else:
             operations += _operations("DELETE", graph, quads, fetched)
