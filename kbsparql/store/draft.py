@@ -1,11 +1,12 @@
 """Working out what an update would change, without touching the store."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
 import pyoxigraph
-from pyoxigraph import NamedNode, Quad
+from pyoxigraph import NamedNode, Quad, Triple
 
 from kbsparql import terms
 from kbsparql.errors import QueryError
@@ -44,6 +45,7 @@ class _Draft:
         self._edits: dict[Quad, Quad | None] = {}
         self._unseen: dict[Quad, Quad | None] = {}  # the edits that the view lacks
         self._filled_graphs: set[Graph] = set()
+        self._new_holders: dict[Triple, set[Graph]] = defaultdict(set)
 
     def change(self) -> Change:
         return _difference(self._before, self._edits)
@@ -52,7 +54,10 @@ class _Draft:
         edits = dict.fromkeys(removed) | dict(zip(canonical_quads(added), added, strict=True))
         self._edits |= edits
         self._unseen |= edits
-        self._filled_graphs.update(quad.graph_name for quad in added)
+        for quad, written in edits.items():
+            if written is not None:
+                self._filled_graphs.add(quad.graph_name)
+                self._new_holders[quad.triple].add(quad.graph_name)
 
     def modify(self, operation: Modify) -> None:
         for graph in operation.graphs:
@@ -89,7 +94,8 @@ class _Draft:
         if quad.graph_name != DEFAULT:
             self._check_known(quad.graph_name)
             return [quad]
-        graphs = self._before.holders(quad.triple).union(filter(self._before.reads, self._filled_graphs))
+        new = filter(self._before.reads, self._new_holders.get(quad.triple, ()))
+        graphs = self._before.holders(quad.triple).union(new)
         return [in_graph(quad.triple, graph) for graph in graphs]
 
     def _placed(self, quad: Quad) -> Quad:
