@@ -25,6 +25,11 @@ INSERT_FORDS_FILM = (
 CONFIDENCE = "SELECT (kb:confidence(ex:ford, ex:starredIn, ex:starWars) AS ?x) {}"
 
 
+@pytest.fixture(autouse=True)
+def quick_looks(monkeypatch):
+    monkeypatch.setattr("kbsparql.server.service._SECONDS_BETWEEN_LOOKS", 0.05)
+
+
 @pytest.fixture
 def folder(tmp_path):
     loaded(FILMS, folder=tmp_path / "store")

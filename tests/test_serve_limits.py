@@ -91,7 +91,8 @@ def test_killed_processes_are_replaced(films):
         assert works(server.url)
 
 
-def test_closing_answers_what_still_runs_and_leaves_no_process(films):
+def test_closing_answers_what_still_runs_and_leaves_no_process(films, monkeypatch):
+    monkeypatch.setattr("kbsparql.server.running._SECONDS_TO_FINISH", 0.1)
     with serving(FILMS, films) as server, asking(server.url, RUNAWAY) as connection:
         [worker] = eventually(runaways)
         server.close()
