@@ -113,6 +113,12 @@ def test_what_virtuoso_cannot_hold_is_taken_back(virtuoso, value, cause):
     assert facts(virtuoso.url) == stated and virtuoso.graphs() == {DATA}
 
 
+def test_nan_is_kept_from_virtuoso(virtuoso):
+    with pytest.raises(WriteError, match="NaN"):
+        Endpoint(virtuoso.writable()).change([], list(parsed(":data { :a :q 'NaN'^^xsd:double }")))
+    assert not virtuoso.graphs()
+
+
 def test_an_update_that_is_only_said_to_succeed_is_an_error(server):
     page = Answer(200, b"<html>Sign in</html>", {"Content-Type": "text/html"})
     with (

@@ -3,6 +3,7 @@
 import pyoxigraph as ox
 import pytest
 from graphs import DEMO, EX, FILMS, ex, loaded
+from pyoxigraph import Literal, NamedNode
 
 import kbsparql
 from kbsparql.store.oxigraph import OxigraphStore
@@ -144,3 +145,10 @@ def test_a_model_is_trained_only_for_a_query_that_needs_one(cli):
 def test_a_syntax_error_names_its_cause(kb, query, cause):
     with pytest.raises(kbsparql.QueryError, match=cause):
         kb.query(query)
+
+
+def test_a_rank_may_have_any_size_and_any_integer_type(kb, films):
+    assert value(kb, f"kb:object(ex:ford, ex:starredIn, {'9' * 5000})") is None
+    rank = Literal("01", datatype=NamedNode("http://www.w3.org/2001/XMLSchema#unsignedShort"))
+    best = films.functions()[NamedNode("urn:kbsparql:object")]
+    assert best(ex("ford"), ex("starredIn"), rank) == ex("starWars")

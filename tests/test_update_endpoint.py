@@ -33,6 +33,14 @@ def test_a_graph_that_was_not_fetched_is_not_taken_for_empty(url, text):
         kbsparql.connect(url, graphs=EX + "g").update(PREFIX + text)
 
 
+def test_a_union_already_has_what_a_named_graph_holds(tmp_path):
+    with servers.oxigraph(tmp_path, "--union-default-graph") as url:
+        kb = kbsparql.connect(url)
+        kb.update(PREFIX + "INSERT DATA { GRAPH :g { :a :p :b } }")
+        kb.update(PREFIX + "INSERT DATA { :a :p :b, :c }")
+        assert len(kb.query("SELECT * { ?s ?p ?o }")) == 2
+
+
 def test_the_server_sees_an_edit_that_kept_the_count(url, films):
     ask(url, PREFIX + "INSERT DATA { :ford :played :x }", kind="update")
     with serving(url, films, allow_updates=True) as server:

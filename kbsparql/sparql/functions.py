@@ -20,10 +20,15 @@ from kbsparql.terms import Term
 
 _REMEMBERED = 1 << 16
 _LIKELY_DEPTH = 10
+_SIZES = ("Long", "Int", "Short", "Byte")
 _INTEGERS = {
     terms.XSD + name
-    for name in ("integer", "int", "long", "short", "byte", "positiveInteger", "nonNegativeInteger")
+    for name in (
+        *("integer", "positiveInteger", "nonNegativeInteger"),
+        *(name for size in _SIZES for name in (size.lower(), "unsigned" + size)),
+    )
 }
+_MOST_DIGITS = 18  # far past the last rank of any graph
 
 
 class _Unbound(Exception):
@@ -118,7 +123,7 @@ def _rank(name: str, given: Term) -> int:
     if (
         isinstance(given, Literal)
         and given.datatype.value in _INTEGERS
-        and re.fullmatch(r"\+?0*[1-9][0-9]*", given.value)
+        and (digits := re.fullmatch(r"\+?0*([1-9][0-9]*)", given.value))
     ):
-        return int(given.value)
+        return int(digits[1][:_MOST_DIGITS])
     raise QueryError(f"The rank of kb:{name} must be an integer from 1 up, not {given}.")

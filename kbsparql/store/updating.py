@@ -7,6 +7,7 @@ from pyoxigraph import DefaultGraph, Literal, Quad, Triple
 
 from kbsparql import terms
 from kbsparql.errors import WriteError
+from kbsparql.store.bolt.store import GraphDatabase
 from kbsparql.store.change import Change, canonical_quads, with_object
 from kbsparql.store.opening import is_store_object
 from kbsparql.store.oxigraph import OxigraphFolder, OxigraphStore
@@ -19,6 +20,8 @@ from kbsparql.store.table import Table
 def check_updatable(source: Source) -> None:
     if len(source.stores) > 1:
         raise WriteError(f"An update goes to one store, and {source.name} are several. Connect to one alone.")
+    if isinstance(source.stores[0], GraphDatabase):
+        raise WriteError(f"Cannot update {source.name} with SPARQL. Change a graph database with Cypher.")
     if isinstance(source.stores[0], RdfFile | Table):
         raise WriteError(
             f"Cannot update {source.name}: kbsparql never rewrites a file or table. Load it into an Oxigraph "

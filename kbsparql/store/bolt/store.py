@@ -6,7 +6,6 @@ from typing import Any
 from pyoxigraph import NamedNode, Quad
 
 from kbsparql import terms
-from kbsparql.errors import WriteError
 from kbsparql.options import DEFAULT_BASE
 from kbsparql.store import vocabulary as kb
 from kbsparql.store.bolt import pages, writing
@@ -86,8 +85,6 @@ class GraphDatabase:
         return found if object is None else (quad for quad in found if quad.object == object)
 
     def change(self, remove: Sequence[Quad], add: Sequence[Quad]) -> None:
-        if not writing.is_curation(remove, add):
-            raise WriteError(f"Cannot update {self.name} with SPARQL. Change a graph database with Cypher.")
         held = self._held
         self.refresh()
         with transaction(self.address, to_write=True) as tx:

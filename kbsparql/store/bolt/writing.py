@@ -5,11 +5,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from pyoxigraph import DefaultGraph, NamedNode, Quad
+from pyoxigraph import NamedNode, Quad
 
 from kbsparql import terms
-from kbsparql.store import records
-from kbsparql.store import vocabulary as kb
 from kbsparql.store.bolt import facts, pages
 from kbsparql.store.bolt.holdings import EVERY_PAGE, EVERY_PREDICTION, Holdings, read_head
 from kbsparql.store.bolt.keys import Keys, in_url, name_of
@@ -24,15 +22,6 @@ _ROWS_PER_QUERY = 2_000
 def lock(tx: Transaction, keys: Keys) -> None:
     """Writing to the ledger's node makes other writers wait, or fail when they commit."""
     tx.rows(f"MERGE (l:{LEDGER}) SET l.keys = coalesce(l.keys, $keys)", keys=list(map(str, keys)))
-
-
-def is_curation(remove: Sequence[Quad], add: Sequence[Quad]) -> bool:
-    """Whether a run or a review could make this change."""
-    quads = [*remove, *add]
-    others = {quad for quad in quads if not kb.is_our_output(quad) or quad.graph_name != DefaultGraph()}
-    is_led = any(terms.is_ours(quad.subject, (terms.RUN, terms.FORMER, terms.REVIEW)) for quad in quads)
-    accepted = (review.fact for side in (remove, add) if others for review in records.reviews_in(side))
-    return is_led and others.issubset(accepted)
 
 
 def _batches(rows: list[Any]) -> Iterator[list[Any]]:

@@ -16,6 +16,7 @@ _VIRTUOSO_GRAPHS = (
     NamedNode("http://localuriqaserver/sparql"),
 )
 _DOUBLE, _FLOAT, _BOOLEAN = (NamedNode(terms.XSD + name) for name in ("double", "float", "boolean"))
+FLOATING = (_DOUBLE, _FLOAT)
 _SEVENTEEN_DIGITS = 0.1 + 0.2
 _SAMPLE = 1000
 

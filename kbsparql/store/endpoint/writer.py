@@ -6,16 +6,16 @@ from contextlib import suppress
 from time import sleep
 from typing import Any
 
-from pyoxigraph import BlankNode, DefaultGraph, NamedNode, Quad, Triple
+from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode, Quad, Triple
 
 from kbsparql import terms
 from kbsparql.errors import KbsparqlError, WriteError
 from kbsparql.store import vocabulary as kb
 from kbsparql.store.endpoint import journal, syntax, updates
 from kbsparql.store.endpoint.client import Client, UnansweredError
-from kbsparql.store.endpoint.difference import Difference
+from kbsparql.store.endpoint.difference import Difference, by_value
 from kbsparql.store.endpoint.journal import Journal
-from kbsparql.store.endpoint.server import Server
+from kbsparql.store.endpoint.server import FLOATING, Server
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +39,11 @@ def _has_blank_node(term: object) -> bool:
     return isinstance(term, BlankNode) or (
         isinstance(term, Quad | Triple) and any(map(_has_blank_node, term))
     )
+
+
+def _is_nan(quad: Quad) -> bool:
+    value = quad.object
+    return isinstance(value, Literal) and value.value == "NaN" and value.datatype in FLOATING
 
 
 class Writer:
@@ -73,7 +78,7 @@ class Writer:
     def change(self, remove: Sequence[Quad], add: Sequence[Quad]) -> None:
         self._check_fit([*remove, *add])
         before = list(self._present([*remove, *add]))
-        difference = Difference.made_by(remove, add, before)
+        difference = Difference.made_by(remove, self._showing_anew(add, remove, before), before)
         if not difference.quads:
             return
         operations = self._operations(difference)
@@ -84,6 +89,19 @@ class Writer:
         with suppress(KbsparqlError):  # the change is whole, and an empty graph does no harm
             self._drop_emptied(difference)
 
+    def _showing_anew(
+        self, add: Sequence[Quad], remove: Sequence[Quad], before: list[Quad]
+    ) -> Sequence[Quad]:
+        """A default graph that is the union already has what stays in a named one."""
+        staying = by_value(before).keys() - by_value(remove).keys()
+        shown = {quad.triple for quad in staying if not terms.is_ours(quad.graph_name)}
+        new = [
+            quad
+            for key, quad in by_value(add).items()
+            if key in staying or not (isinstance(key.graph_name, DefaultGraph) and key.triple in shown)
+        ]
+        return new if len(new) < len(add) and self._server.default_is_union() else add
+
     def _check_fit(self, quads: list[Quad]) -> None:
         if blank := next(filter(_has_blank_node, quads), None):
             raise WriteError(f"{self._refusal}: an update cannot name a server's blank nodes, as in {blank}.")
@@ -92,6 +110,8 @@ class Writer:
                 f"{self._refusal}: it has no default graph. Name a graph, with GRAPH in an update "
                 "or with --into-graph in a review."
             )
+        if self._server.is_virtuoso and (odd := next(filter(_is_nan, quads), None)):
+            raise WriteError(f"{self._refusal}: it cannot reliably store or delete NaN, as in {odd}.")
 
     def busy(self) -> WriteError:
         return WriteError(f"{self._refusal}: another kbsparql is writing to it. Try again when that is done.")
