@@ -4,6 +4,7 @@ Whatever is weighed or calibrated has had its walks pulled in full.
 """
 
 import logging
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -19,7 +20,7 @@ from kbsparql.graph.snapshot import Snapshot, telling_classes
 from kbsparql.graph.term_index import TermIndex
 from kbsparql.in_place import exploring
 from kbsparql.in_place.anchored import AnchoredPanel, anchor_of, pulled
-from kbsparql.in_place.budget import affordable
+from kbsparql.in_place.budget import affordable, first_block_fits
 from kbsparql.in_place.frame import Frame, frame_of
 from kbsparql.in_place.measuring import measured, paths_from
 from kbsparql.in_place.naming import labels_of
@@ -42,6 +43,8 @@ from kbsparql.store.lookups import Link, Lookups
 
 # The share of the budget that should be spent by the end of each stage.
 _EXPLORED, _EXAMPLES_PULLED, _PAIRS_PULLED = 0.25, 0.6, 0.97
+_SPENT_BY_EACH_TRY = 0.6, 0.8
+_FEWER_PATHS = 4
 _REQUESTS_PER_PATH = 2
 _WALK_COST_PER_REQUEST = 8
 _EXPLORED_PER_MINED_PAIR = 6
@@ -129,18 +132,26 @@ class Training:
         return {relation: paths for own in found for relation, paths in own.items()}
 
     def _pull_sample(self, target: Target, found: dict[int, list[Path]], aim: float) -> Target:
-        """With as much of its sample as could be pulled."""
-        lead = self._relation(target, target.lead_way)
-        # The rules of both directions are measured from the lead one.
-        paths = {lead: [*found[lead], *map(reverse, found[lead ^ 1])], lead ^ 1: found[lead ^ 1]}
+        """With as much of its sample as could be pulled. Drops paths from `found` that cost too much."""
+        lead, start = self._relation(target, target.lead_way), self._asker.requests
 
         def pull(links: Sequence[Link]) -> None:
+            # The rules of both directions are measured from the lead one.
+            paths = {lead: [*found[lead], *map(reverse, found[lead ^ 1])], lead ^ 1: found[lead ^ 1]}
             walks = [Walks(relation, own, *_ends(links, relation & 1)) for relation, own in paths.items()]
             self._region.follow(self._schema.predicates, walks, self._effort.breadth)
             if self._uses_types:
                 self._region.pull_types(self._plan.conventions)
 
-        return replace(target, sample=target.sample[: affordable(self._asker, aim, target.sample, pull)])
+        # Exploring cannot tell what a path costs beyond its frontier, so a first block tries that out.
+        for share in _SPENT_BY_EACH_TRY:
+            if first_block_fits(self._asker, start + share * (aim - start), target.sample, pull):
+                break
+            for relation in lead, lead ^ 1:
+                found[relation] = found[relation][: math.ceil(len(found[relation]) / _FEWER_PATHS)]
+        return replace(
+            target, sample=target.sample[: affordable(self._asker, aim, target.sample, pull, start)]
+        )
 
     def _fold(self, snapshot: Snapshot, families: Families) -> Fold:
         return Fold(
