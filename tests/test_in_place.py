@@ -239,7 +239,11 @@ def test_the_budget_holds_and_unrelated_data_is_not_pulled(caplog):
     assert said[0] == said[1] and int(said[0].split(" of 40 requests")[0].split()[-1]) <= 40
     assert trained.info().links < len(related) / 2 and trained.info().predicates[0].links == 5400
     assert trained.rules()[0].precision == pytest.approx(0.9, abs=0.04)
-    assert kbsparql.connect(store, trained).score(nodes([("a1", "p", "b1")])) > 0.7
+    tight, ample = (
+        kbsparql.connect(store, it).score(nodes([("a1", "p", "b1")]))
+        for it in (trained, train(store, EX + "p"))
+    )
+    assert "too little to calibrate" in caplog.text and 0 < tight < 0.7 < ample
     with pytest.raises(kbsparql.UsageError, match="Raise --requests"):
         train(store, EX + "p", requests=15)
 

@@ -50,6 +50,8 @@ _WALK_COST_PER_REQUEST = 8
 _EXPLORED_PER_MINED_PAIR = 6
 _SOURCES_PER_SAMPLED_LINK = 0.75
 _LEAST_SOURCES = 1000
+_ENOUGH_HELD_OUT = 200
+_ENOUGH_SOURCES = 250
 
 
 class _Unstated(NamedTuple):
@@ -68,6 +70,20 @@ def _ends(links: Sequence[Link], way: int) -> tuple[list[str], list[str]]:
 def _edges(snapshot: Snapshot, links: Sequence[Link], way: int) -> tuple[Array, Array]:
     sources, answers = map(snapshot.entities.find_all, _ends(links, way))
     return sources, answers
+
+
+def _credit(planned: Target, pulled: Target, unstated: _Unstated) -> float:
+    """A factor on the confidences. If the budget left small samples, a few lucky links stand for many."""
+    credit = min(
+        len(pulled.held_out) / min(len(planned.held_out), _ENOUGH_HELD_OUT),
+        max(unstated.done, 1) / max(min(len(unstated.frame.sources), _ENOUGH_SOURCES), 1),
+    )
+    if credit < 1:
+        logging.getLogger(__name__).warning(
+            f"The budget left too little to calibrate <{planned.predicate}> on, so its confidences are "
+            f"multiplied by {credit:.2f}. Raise --requests."
+        )
+    return credit
 
 
 class Training:
@@ -243,7 +259,14 @@ class Training:
             samples[lead // 2] = sampling.sample((held[lead], held[lead ^ 1]), [pairs], share)
         calibrated = calibration_fit.fit(self._shape(snapshot), samples, {}, [], self._options.missing_share)
         reviews = snapshot.denied, snapshot.accepted, self._options.seed, self._workers, drawn
-        doubts = feedback.fit(ranker, calibrated, *reviews)
+        factors = feedback.fit(ranker, calibrated, *reviews)
+        doubts = feedback.Feedback(dict(factors.factors))
+        for planned, target, own, lead in zip(
+            self._plan.targets, self._targets, unstated, chances, strict=True
+        ):
+            if (credit := _credit(planned, target, own)) < 1:
+                paths = len(ranker.families.path_models[lead].paths)
+                doubts.factors[lead // 2] = credit * factors.of(lead // 2, paths)
         predictor = Predictor(ranker, calibrated, doubts, snapshot.constraints, snapshot.restatements)
         tried = records(Tried([fold], held, snapshot.restatements, ids([]), False), calibrated)
         model, rules = Trained(snapshot, predictor, tried, self._options), {}
