@@ -97,3 +97,8 @@ def test_an_interrupted_save_keeps_the_old_model(demo, films_file, tmp_path, mon
     with pytest.raises(KeyboardInterrupt):
         demo.save(path)
     assert path.read_bytes() == films_file.read_bytes() and list(tmp_path.iterdir()) == [path]
+
+
+def test_a_url_in_place_of_a_model_is_not_repeated(cli):
+    outcome = cli("info", "http://joe:secret@127.0.0.1:1/sparql")
+    assert outcome.fails_with("not a URL") and "secret" not in outcome.err

@@ -190,7 +190,7 @@ class Connection(Model):
     ) -> Run:
         """Find the confident missing links, and write them as reified statements.
 
-        into: an RDF file, a store folder or a store object. A source that is a single store
+        into: an RDF file, a store folder, a store object or a server. A source that is a single local store
         defaults to itself. Any other writes nothing, and `Run.trig()` gives the statements.
         per_subject, limit: keep only so many of the best, for each subject and in all.
         reification: "classic", or "rdf12" for rdf:reifies.

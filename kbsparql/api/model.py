@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kbsparql.core.arrays import Array
-from kbsparql.errors import UsageError
+from kbsparql.errors import ModelFileError, UsageError
 from kbsparql.graph.names import Names
 from kbsparql.graph.triples import candidates_in, is_source, triples_in
 from kbsparql.model import storage
@@ -23,6 +23,7 @@ from kbsparql.options import (
 )
 from kbsparql.parallel import Workers
 from kbsparql.sparql.in_oxigraph import StoreFunctions
+from kbsparql.store.opening import has_scheme
 from kbsparql.store.read_options import ReadOptions
 from kbsparql.tasks.construct import construct
 from kbsparql.tasks.evaluate import Evaluation, evaluate, with_classification
@@ -255,4 +256,6 @@ class Model:
 
 def load(path: PathLike, *, jobs: int | None = None) -> Model:
     """Open a model that `Model.save` or `kbsparql train` wrote. Raises ModelFileError."""
+    if has_scheme(path):
+        raise ModelFileError("Expected the path of a model file, not a URL.")
     return Model(storage.load(Path(path).expanduser()), jobs)

@@ -9,7 +9,6 @@ from kbsparql.errors import WriteError
 from kbsparql.model.trained import Trained
 from kbsparql.store import updating
 from kbsparql.store.change import Change
-from kbsparql.store.opening import is_store_object
 from kbsparql.store.oxigraph import OxigraphFolder, OxigraphStore
 from kbsparql.store.source import Source
 from kbsparql.store.union import Union
@@ -46,11 +45,8 @@ class Present:
             return self._union[1]
 
     def union_to_update(self, version: Version) -> Union:
-        """A server's version may miss an edit, and a difference to a stale copy would be wrong."""
         with self._lock:
-            if not (
-                is_store_object(self._source.only()) or isinstance(self._source.stores[0], OxigraphFolder)
-            ):
+            if updating.may_change_unnoticed(self._source):
                 self._union = None
             return self.union(version)
 

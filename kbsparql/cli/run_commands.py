@@ -89,7 +89,7 @@ def _report(out: Printer, done: "kbsparql.Run", as_rows: bool) -> None:
 @click.option(
     "--into",
     metavar="TARGET",
-    help="An RDF file, a store folder or an endpoint. Default: a lone store folder, else stdout.",
+    help="An RDF file, a store folder, an endpoint or a database. Default: a lone store folder, else stdout.",
 )
 @click.option(
     "--min-confidence", type=CONFIDENCE, default=options.DEFAULT_MIN_CONFIDENCE, help="Keep nothing below."

@@ -218,7 +218,11 @@ class Names:
         return terms.id_of_iri(key, self._id_base) or self._prefixed(key)
 
     def _split(self, iri: str) -> tuple[str, str]:
-        if self._id_base is not None and terms.id_of_iri(iri, self._id_base):
+        if (
+            self._id_base is not None
+            and iri.startswith(self._id_base)
+            and terms.id_of_iri(iri, self._id_base)
+        ):
             return self._id_base, iri.removeprefix(self._id_base)
         return terms.split_iri(iri)
 

@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from kbsparql.core import linear, shortlist
+from kbsparql.core import shortlist
 from kbsparql.core.arrays import NOBODY, Array, ids
-from kbsparql.core.candidates import Candidates, Scouts
-from kbsparql.core.jit import Pinned, pin
+from kbsparql.core.candidates import Candidates
+from kbsparql.core.jit import Pinned
 from kbsparql.graph.pulled import PulledGraph
 from kbsparql.graph.snapshot import Snapshot
 from kbsparql.model.ballot import SHORTLIST, Ballot, Panel, Queries
@@ -46,20 +46,17 @@ class AnchoredPanel(Panel):
     def __init__(
         self, snapshot: Snapshot, families: Families, anchors: dict[int, Anchor], relation: int
     ) -> None:
+        self._pulled, self._anchor = pulled(snapshot), anchors[relation]
+        self._pooled = snapshot.entities.find_all(self._anchor.pool)
         super().__init__(snapshot.graph, families, relation)
-        self._pulled, anchor, own = pulled(snapshot), anchors[relation], self.prior.expectation
+        own, anchor = self.prior.expectation, self._anchor
         self._shift = own.log_total - anchor.log_total + anchor.log_edges - own.log_edges
         self.expected = self.expected + self._shift
-        # The voters' prior is normalised over the entities at hand, which cancels if all the mass is fixed.
-        scores = self.paths.prior_scores(self.prior.parts)
-        log_total = linear.log_sum(scores.astype(np.float32))
-        pool = shortlist.Pool.of(
-            snapshot.entities.find_all(anchor.pool), (scores - log_total).astype(np.float32)
-        )
-        pool = pool._replace(outside=float(np.exp(anchor.log_outside - log_total)))
-        self._scouts = pin(
-            Scouts(self.voters, self.paths.trie.rules, self.paths.node_weights, pool, SHORTLIST)
-        )
+
+    def _pool(self, prior: Array, log_total: float, has_prior: bool) -> shortlist.Pool:
+        """The prior is normalised over the entities at hand, which cancels if all the mass is fixed."""
+        outside = float(np.exp(self._anchor.log_outside - log_total))
+        return shortlist.Pool.of(self._pooled, prior)._replace(outside=outside)
 
     def candidates(self, queries: Queries) -> Iterator[tuple[slice, Pinned[Candidates]]]:
         """A hub's answers are not here, so none of them can be hidden."""

@@ -95,12 +95,9 @@ class Panel:
         self.prior = prior = Prior(graph, relation, weights, "relations" in families.names)
         scores = self.paths.prior_scores(prior.parts)
         log_total = linear.log_sum(scores.astype(np.float32))
-        # Latent scores are searched only among plausible answers, so a query does not cost more
-        # as the graph grows. Without a prior, every entity is as plausible as the next.
         self.expected = prior.log_expected(prior.parts)
         has_prior = weights.any() or not factors.rank
-        pooled = _plausible(self.expected) if has_prior else np.arange(graph.entity_count)
-        pool = shortlist.Pool.of(pooled, (scores - log_total).astype(np.float32))
+        pool = self._pool((scores - log_total).astype(np.float32), log_total, has_prior)
         self.clues = clues.clues_of(graph, relation, families.names)
         voters = ballot.Voters(
             self.relation,
@@ -126,6 +123,11 @@ class Panel:
         self._scouts = pin(
             Scouts(self.voters, self.paths.trie.rules, self.paths.node_weights, pool, SHORTLIST)
         )
+
+    def _pool(self, prior: Array, log_total: float, has_prior: bool) -> shortlist.Pool:
+        """Latent scores are searched only among plausible answers, so a query does not cost more as the
+        graph grows. Without a prior, every entity is as plausible as the next."""
+        return shortlist.Pool.of(_plausible(self.expected) if has_prior else np.arange(len(prior)), prior)
 
     def candidates(self, queries: Queries) -> Iterator[tuple[slice, Pinned[Candidates]]]:
         sources, hidden, zeros = queries.sources, queries.hidden, blank(self.graph.entity_count)

@@ -54,7 +54,8 @@ class Keeper:
         if takes_updates:
             updating.check_updatable(self._opened.source)
         self._data = Watch("data", lambda: self._opened.source.version(), self._read_data)
-        self._publish(Union.copied(self._opened.source), _warmed(self._opened.model()))
+        model = _warmed(self._opened.model())  # first, so that an unfit one fails before the copy
+        self._publish(Union.copied(self._opened.source), model)
 
     @property
     def stale(self) -> dict[str, str]:

@@ -61,9 +61,13 @@ def _live(given: Any) -> Any:
     return RdflibGraph(given)
 
 
+def has_scheme(given: object) -> re.Match[str] | None:
+    """No message should repeat the rest of such a text, since it may hold a password."""
+    return re.match(r"(?i)[a-z][a-z0-9+]+:/", str(given))
+
+
 def _path(given: Any) -> Path:
-    # The rest of the URL is not repeated, since it may hold a password.
-    if scheme := re.match(r"(?i)[a-z][a-z0-9+]+:/", str(given)):
+    if scheme := has_scheme(given):
         raise SourceError(
             f"kbsparql cannot use this {scheme[0]}/ address. "
             "Give a server as the text of its http(s), bolt or neo4j URL."
