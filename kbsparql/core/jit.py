@@ -24,7 +24,8 @@ _SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file_
 def _compile(function: Function, **options: Any) -> Function:
     # Numba names the cached code after this, and would not notice a change to a callee in another file.
     function.__qualname__ += f"_{_SOURCES:x}"
-    jit = functools.partial(numba.njit, nogil=True, error_model="numpy", **options)
+    # Unless it is inlined, a callee may be another kernel's copy, which sums in another order.
+    jit = functools.partial(numba.njit, nogil=True, forceinline=True, error_model="numpy", **options)
     try:
         return cast(Function, jit(cache=not os.environ.get("KBSPARQL_NO_CACHE"))(function))
     except RuntimeError:  # numba found no folder that it may write its cache to
