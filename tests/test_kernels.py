@@ -105,7 +105,9 @@ def test_sampled_rivals_stand_for_all_rivals(random, queries):
 def test_rescal_products(random, queries):
     A, vectors = (random.standard_normal((count, 6), np.float32) for count in (ENTITIES, queries))
     entities = ids(random.integers(ENTITIES, size=70))
-    np.testing.assert_allclose(rescal.dot_all(A, entities, vectors), vectors @ A[entities].T, atol=1e-4)
+    np.testing.assert_allclose(
+        rescal.score_all(rescal.Compact.of(A), entities, vectors), vectors @ A[entities].T, atol=5e-4
+    )
 
 
 @pytest.mark.parametrize(("picks", "most"), [(9, 3), (3, 3), (9, 9)])
@@ -116,7 +118,9 @@ def test_likeness(random, queries, picks, most):
     picked = others[np.arange(picks) * queries // max(picks, 1)]
     cosines = A[picked[picked != 3][:most]] @ A[20]
     expected = (cosines.mean(), cosines.max()) if queries else (0, 0)
-    np.testing.assert_allclose(LIKENESS(A, 20, others, picks, 3, most), expected, atol=1e-5)
+    np.testing.assert_allclose(
+        LIKENESS(rescal.Compact.of(3 * A), 20, others, picks, 3, most), expected, atol=1e-4
+    )
 
 
 def test_table(random, queries):

@@ -78,12 +78,13 @@ def test_features_against_numpy(state):
     adjacent = np.zeros((graph.entity_count,) * 2)
     np.add.at(adjacent, (graph.links[:, 0], graph.links[:, 2]), 1)
     near = adjacent + adjacent.T > 0
+    unit = factors.A / np.linalg.norm(factors.A, axis=1, keepdims=True)
     assert factors.rank
     for source in np.unique(graph.edges(relation)[0])[:10]:
         _, ballot, side = next(ranker.ask(relation, Queries.open(ids([source]))))
         rows, known = ballot.rows.entities, graph.answers(relation, ids([source])).entities
         found = dict(zip(COLUMN, ballot.features.T, strict=False))
-        cosines, shared = factors.unit[rows] @ factors.unit[known].T, near[source] & (near.sum(1) <= 200)
+        cosines, shared = unit[rows] @ unit[known].T, near[source] & (near.sum(1) <= 200)
         common = near[rows][:, shared] @ near.sum(1)[shared] ** -0.5 * (rows != source)
         latent = factors.A[rows] @ (factors.A[source] @ factors.R[relation])
         shift = (found["latent score"] - latent)[rows != source].mean()
@@ -95,14 +96,14 @@ def test_features_against_numpy(state):
             "type score": ranker.panel(relation).prior.parts[rows, 0],
             "latent score": np.minimum(latent + shift, 0),
             "inverse latent score": factors.A[rows] @ factors.R[relation + 1] @ factors.A[source],
-            "like the source": 4 * factors.unit[rows] @ factors.unit[source],
+            "like the source": 4 * unit[rows] @ unit[source],
             "like the answers": 4 * cosines.mean(axis=1),
             "like one answer": 4 * cosines.max(axis=1),
             "mixture": np.logaddexp(found["graph score"], found["latent score"]),
             "graph score by answers": found["graph score"] * np.log1p(len(known)) / 4,
         }
         for name, values in expected.items():
-            np.testing.assert_allclose(found[name], values, atol=1e-4, err_msg=name)
+            np.testing.assert_allclose(found[name], values, atol=1e-3, err_msg=name)
         np.testing.assert_allclose(side["expected"], ranker.panel(relation).expected[rows], atol=1e-6)
 
 

@@ -15,14 +15,10 @@ def ids(values: Any) -> Array:
     return np.ascontiguousarray(values, dtype=np.int32)
 
 
-def aligned_bytes(count: int) -> Array:
-    """Memory that starts on a cache line. Otherwise each wide load from it would touch two."""
-    room = np.empty(count + 64, np.uint8)
-    return room[-room.ctypes.data % 64 :][:count]
-
-
 def aligned(matrix: Array) -> Array:
-    out = aligned_bytes(matrix.nbytes).view(matrix.dtype).reshape(matrix.shape)
+    """The same values, starting on a cache line. Otherwise each wide load would touch two."""
+    room = np.empty(matrix.nbytes + 64, np.uint8)
+    out = room[-room.ctypes.data % 64 :][: matrix.nbytes].view(matrix.dtype).reshape(matrix.shape)
     out[...] = matrix
     return out
 

@@ -52,7 +52,7 @@ class Voters(NamedTuple):
     """What the families know of one relation.
 
     prior: per entity, its float32 log probability, which is parts @ prior_mix - log_total.
-    A, unit: the factors, and the same scaled to length 1. core, inverse_core: theirs, for each direction.
+    A, compact: the factors, in both forms. core, inverse_core: theirs, for each direction.
     """
 
     relation: int
@@ -69,7 +69,7 @@ class Voters(NamedTuple):
     self_score: float
     uses_links: bool
     A: Array
-    unit: Array
+    compact: rescal.Compact
     core: Array
     inverse_core: Array
     clues: Pinned[marks.Clues]
@@ -169,21 +169,23 @@ def describe(
         out[AT.linked_this_way], out[AT.linked_the_other_way] = 3 * (along > is_hidden), 3 * (against > 0)
         out[AT.common_neighbours] = np.log1p(np.float32(3) * common)
     if voters.A.shape[1]:
-        unit, factors = voters.unit, voters.A[entity]
-        by_latent = min(rescal.dot(seen.vectors[query], factors) - max(totals[1], -50.0), 0.0)
+        factors = voters.compact
+        by_latent = min(rescal.score(factors, entity, seen.vectors[query]) - max(totals[1], -50.0), 0.0)
         out[AT.latent_score] = by_latent
         out[AT.latent_lead] = max(by_latent, -4.0)
         out[AT.clear_latent_lead] = max(by_latent, -2.0)
         out[AT.latent_score_by_answers] = by_latent * busy
         out[AT.mixture] = np.logaddexp(by_graph, by_latent)
-        out[AT.inverse_latent_score] = rescal.dot(seen.inverse_vectors[query], factors)
-        out[AT.like_the_source] = 4 * rescal.dot(unit[source], unit[entity])
+        out[AT.inverse_latent_score] = rescal.score(factors, entity, seen.inverse_vectors[query])
+        out[AT.like_the_source] = 4 * rescal.cosine(factors, source, entity)
         used = min(len(known), _MOST_COMPARED_ANSWERS)
-        mean, highest = rescal.likeness(unit, entity, known, used, NOBODY, used)
+        mean, highest = rescal.likeness(factors, entity, known, used, NOBODY, used)
         out[AT.like_the_answers], out[AT.like_one_answer] = 4 * mean, 4 * highest
         first, last = walk.edges_of(voters.steps, voters.relation ^ 1, entity)
         pointing = voters.steps.targets[first:last]
-        mean, highest = rescal.likeness(unit, source, pointing, len(pointing), source, _MOST_COMPARED_SOURCES)
+        mean, highest = rescal.likeness(
+            factors, source, pointing, len(pointing), source, _MOST_COMPARED_SOURCES
+        )
         out[AT.like_its_sources], out[AT.like_one_of_its_sources] = 4 * mean, 4 * highest
     if len(out) > FIRST_CLUE:
         marks.describe(voters.clues, source, entity, is_hidden, out[FIRST_CLUE:])

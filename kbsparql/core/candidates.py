@@ -37,10 +37,12 @@ def candidates(
     pinned: Pinned[Scouts], reach: Reach, sources: Array, hidden: Array, targets: Lists, blank: Array
 ) -> Pinned[Candidates]:
     voters, rules, weights, pool, size = unpin(pinned)
-    A, self_score, clues = unpin(voters).A, unpin(voters).self_score, unpin(voters).clues
+    factors, self_score, clues = unpin(voters).compact, unpin(voters).self_score, unpin(voters).clues
     touched, sums = path_features.sum_paths(reach, len(sources), rules, weights, len(pool.prior), blank)
     seen = ballot.views(voters, sources, hidden)
-    latent = rescal.dot_all(A, pool.entities if A.shape[1] else pool.entities[:0], seen.vectors)
+    latent = rescal.score_all(
+        factors, pool.entities if factors.rows.shape[1] else pool.entities[:0], seen.vectors
+    )
     suggested = marks.suggestions(clues, sources, hidden, seen.known, blank)
     rows, reached, listed, totals = shortlist.shortlist(
         touched,

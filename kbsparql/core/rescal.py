@@ -1,12 +1,14 @@
 """RESCAL (Nickel et al. 2011): the score of (s, r, o) is A[s] @ R[r] @ A[o]."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from kbsparql.core.arrays import Array
-from kbsparql.core.jit import vector_kernel, vector_part
+from kbsparql.core.arrays import Array, aligned
+from kbsparql.core.jit import kernel, part, vector_kernel, vector_part
 from kbsparql.core.linear import exp_below_zero
+
+_LENGTH = 32767
 
 
 @vector_part
@@ -98,30 +100,63 @@ def add_product(vector: Array, core: Array, out: Array) -> None:
             out[k] += factor * row[k]
 
 
-@vector_kernel
-def dot_all(A: Array, entities: Array, vectors: Array) -> Array:
+class Compact(NamedTuple):
+    """Factors at half the size, since answering mostly waits for memory. A[e] is scale[e] * rows[e].
+
+    rows: int16, of length _LENGTH.
+    """
+
+    rows: Array
+    scale: Array
+
+    @staticmethod
+    def of(A: Array) -> "Compact":
+        scale = np.maximum(np.linalg.norm(A, axis=1), np.float32(1e-12)) / np.float32(_LENGTH)
+        return Compact(aligned(np.rint(A / scale[:, None]).astype(np.int16)), scale)
+
+
+@vector_part
+def score(factors: Compact, entity: int, vector: Array) -> Any:
+    """vector @ A[entity]."""
+    total, row = np.float32(0), factors.rows[entity]
+    for k in range(len(row)):
+        total += vector[k] * np.float32(row[k])
+    return total * factors.scale[entity]
+
+
+@part
+def cosine(factors: Compact, entity: int, other: int) -> Any:
+    total, row, others = np.int32(0), factors.rows[entity], factors.rows[other]
+    for k in range(len(row)):
+        total = np.int32(total + row[k] * others[k])
+    return np.float32(total) * np.float32(1 / _LENGTH**2)
+
+
+@kernel
+def score_all(factors: Compact, entities: Array, vectors: Array) -> Array:
     """vectors @ A[entities].T. Unlike BLAS, it gives a row the same bits whatever the batch."""
     out = np.empty((len(vectors), len(entities)), np.float32)
     for start in range(0, len(entities), 64):  # a tile stays in the first cache for every vector
         for i in range(len(vectors)):
             for j in range(start, min(start + 64, len(entities))):
-                out[i, j] = dot(vectors[i], A[entities[j]])
+                out[i, j] = score(factors, entities[j], vectors[i])
     return out
 
 
-@vector_part
-def likeness(unit: Array, entity: int, others: Array, picks: int, skipped: int, most: int) -> tuple[Any, Any]:
+@part
+def likeness(
+    factors: Compact, entity: int, others: Array, picks: int, skipped: int, most: int
+) -> tuple[Any, Any]:
     """The entity's mean and highest cosine to some of the others, or zeros if there are none.
 
     Of `picks` others at even spaces, the first `most` that are not `skipped` count.
-    unit: the factors, scaled to length 1.
     """
-    used, total, highest, own = 0, np.float32(0), np.float32(-1), unit[entity]
+    used, total, highest = 0, np.float32(0), np.float32(-1)
     for turn in range(picks):
         other = others[turn if picks == len(others) else turn * len(others) // picks]
         if other != skipped:
-            cosine = dot(own, unit[other])
-            used, total, highest = used + 1, total + cosine, max(highest, cosine)
+            alike = cosine(factors, entity, other)
+            used, total, highest = used + 1, total + alike, max(highest, alike)
             if used == most:
                 break
     return (total / np.float32(used), highest) if used else (total, total)

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from kbsparql.core import rescal
-from kbsparql.core.arrays import Array, aligned, ids
+from kbsparql.core.arrays import Array, ids
 from kbsparql.core.solver import MARGIN
 from kbsparql.features.settings import Effort
 from kbsparql.graph.evidence import Evidence
@@ -50,15 +50,15 @@ class Factors:
         return int(self.A.shape[1])
 
     @cached_property
-    def unit(self) -> Array:
-        return aligned(self.A / np.maximum(np.linalg.norm(self.A, axis=1, keepdims=True), np.float32(1e-12)))
+    def compact(self) -> rescal.Compact:
+        return rescal.Compact.of(self.A)
 
     def reduced(self, rank: int) -> "Factors":
         """The same, within the `rank` directions in which entities differ most."""
         if rank >= self.rank:
             return self
         basis = np.ascontiguousarray(np.linalg.eigh(self.A.T @ self.A)[1][:, -rank:])
-        return Factors(aligned(self.A @ basis), basis.T @ self.R @ basis)
+        return Factors(self.A @ basis, basis.T @ self.R @ basis)
 
     @staticmethod
     def none(graph: Evidence) -> "Factors":
@@ -90,7 +90,7 @@ class Trainer:
         self._effort, self._random, self.penalty = effort, random, penalty
 
     def factors(self) -> Factors:
-        return Factors(aligned(self._A[: self._entities]), self._R[: self._relations].copy())
+        return Factors(self._A[: self._entities].copy(), self._R[: self._relations].copy())
 
     def run(self, graph: Evidence, workers: Workers, start: float = 0.0, end: float = 1.0) -> None:
         """Do the part of the schedule from `start` to `end`, where the whole is 0 to 1."""

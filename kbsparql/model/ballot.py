@@ -114,7 +114,7 @@ class Panel:
             float(self.paths.self_score),
             "relations" in families.names,
             factors.A,
-            factors.unit,
+            factors.compact,
             factors.R[relation],
             factors.R[relation ^ 1],
             pin(self.clues),

@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import struct
 import zlib
 from collections.abc import Mapping
@@ -12,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from kbsparql import atomic
-from kbsparql.core.arrays import Array, aligned_bytes
+from kbsparql.core.arrays import Array
 from kbsparql.errors import ModelFileError, WriteError
 
 FORMAT_VERSION = 1
@@ -72,8 +71,7 @@ def _checked_bytes(path: Path) -> tuple[Array, int]:
                 f"{FORMAT_VERSION}. Upgrade kbsparql."
             )
         file.seek(0)
-        data = aligned_bytes(os.fstat(file.fileno()).st_size)
-        data = data[: file.readinto(data.data)]
+        data = np.fromfile(file, np.uint8)
     if len(data) < total:
         raise ModelFileError(
             f"The model {path} is cut off: it has {len(data):,} of {total:,} bytes. Copy or train it again."
