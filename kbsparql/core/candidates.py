@@ -4,15 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbsparql.core import ballot, marks, pairs, path_features, rescal, shortlist
-from kbsparql.core.arrays import Array, Lists, Reach
+from kbsparql.core import ballot, marks, pairs, path_features, rescal, shortlist, walk
+from kbsparql.core.arrays import Array, Lists, Reach, Trie
 from kbsparql.core.jit import Pinned, kernel, pin, unpin
+
+_FIRST_CAPACITY = 30_000  # small enough that the allocator keeps the memory
 
 
 class Scouts(NamedTuple):
     """What finds a relation's candidates. rules, weights: see `sum_paths`. size: of a shortlist."""
 
     voters: Pinned[ballot.Voters]
+    trie: Trie
+    breadth: float
     rules: Array
     weights: Array
     pool: shortlist.Pool
@@ -36,7 +40,7 @@ class Candidates(NamedTuple):
 def candidates(
     pinned: Pinned[Scouts], reach: Reach, sources: Array, hidden: Array, targets: Lists, blank: Array
 ) -> Pinned[Candidates]:
-    voters, rules, weights, pool, size = unpin(pinned)
+    voters, _, _, rules, weights, pool, size = unpin(pinned)
     factors, self_score, clues = unpin(voters).compact, unpin(voters).self_score, unpin(voters).clues
     touched, sums = path_features.sum_paths(reach, len(sources), rules, weights, len(pool.prior), blank)
     seen = ballot.views(voters, sources, hidden)
@@ -60,6 +64,21 @@ def candidates(
         blank,
     )
     return pin(Candidates(voters, seen, touched, sums, rows, reached, listed, totals))
+
+
+@kernel
+def walked(pinned: Pinned[Scouts], source: int, hidden: int, blank: Array) -> Pinned[Candidates]:
+    """`candidates` of one query without targets, with its walk. Not for given paths."""
+    scouts, sources, hiding = unpin(pinned), np.full(1, source, np.int32), np.full(1, hidden, np.int32)
+    steps, relation = unpin(scouts.voters).steps, unpin(scouts.voters).relation
+    ends, capacity = np.empty(len(scouts.trie.parent) + 1, np.int64), _FIRST_CAPACITY
+    while True:
+        reach = Reach(ends, np.empty(capacity, np.int32), np.empty(capacity, np.float32))
+        if walk.walk(steps, scouts.trie, sources, relation, hiding, scouts.breadth, reach, blank):
+            return candidates(
+                pinned, reach, sources, hiding, Lists(np.zeros(2, np.int64), sources[:0]), blank
+            )
+        capacity *= 4
 
 
 @kernel

@@ -43,6 +43,12 @@ def ceiling(source_expectation: Any, odds: Any = np.inf) -> Any:
 
 
 @part
+def ceiling_from(leads: bool, source_expectation: Any, side: Any) -> Any:
+    """The `ceiling` as far as one direction's SIDE records tell it."""
+    return ceiling(source_expectation, side["odds"]) if leads else ceiling(side["expected"], np.inf)
+
+
+@part
 def exclusive_ceiling(odds: Any) -> Any:
     """For answers of which only one can be true. The margin had inflated the leader."""
     return _expit(odds - MARGIN / 2 * _expit(odds))

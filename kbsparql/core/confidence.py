@@ -10,7 +10,7 @@ from kbsparql.core.jit import Pinned, kernel, part, unpin
 from kbsparql.core.objection import Bars, objection
 from kbsparql.core.restating import Retellings, restating
 
-_LEAST = 1e-300  # 0 is kept for what is ruled out
+LEAST = 1e-300  # 0 is kept for what is ruled out
 
 
 class Judge(NamedTuple):
@@ -43,7 +43,7 @@ def judge(pinned: Pinned[Judge], subject: int, object: int, forth: Any, back: An
         found = min(found, chance.exclusive_ceiling(forth.odds))
     if by.functional[1]:
         found = min(found, chance.exclusive_ceiling(back.odds))
-    return max(found, _LEAST)
+    return max(found, LEAST)
 
 
 @kernel

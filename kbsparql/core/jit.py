@@ -116,9 +116,19 @@ pinned_at: Callable[[Pinned[Value], int], Pinned[Value]] = intrinsic(_pinned_at)
 """So that a kernel can take many in one array. Whoever passes an address must keep its value alive."""
 
 
-def entry(function: Function, *example: Any) -> Function:
-    """The kernel without its check of the arguments' types, which must be those of the example."""
-    return cast(Any, function).compile(tuple(map(numba.typeof, example)))
+class Unchecked:
+    """`call` is the kernel without its check of the arguments' types, which can cost more than its work.
+
+    They must always be those of the first call.
+    """
+
+    def __init__(self, function: Any) -> None:
+        self._function = function
+        self.call: Callable[..., Any] = self._first
+
+    def _first(self, *arguments: Any) -> Any:
+        self.call = self._function.compile(tuple(map(numba.typeof, arguments)))
+        return self.call(*arguments)
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

@@ -4,14 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kbsparql.core import ballot, chance, lookup, pairs, standing
+from kbsparql.core import ballot, chance, lookup, pairs, profile, standing
 from kbsparql.core.arrays import NOBODY, Array
 from kbsparql.core.candidates import Candidates
-from kbsparql.core.confidence import Judge, judge
+from kbsparql.core.confidence import LEAST, Judge, judge
 from kbsparql.core.jit import Pinned, address, kernel, part, pin, pinned_at, unpin
 from kbsparql.core.standing import SIDE
 
-STATED = NOT_JUDGED = -1.0
+STATED = -1.0
 
 _NEITHER: Any = np.int64(NOBODY)  # a plain constant would be a type of its own
 _FIXED_BYTES = 4000
@@ -119,13 +119,20 @@ def confidence(bench: Pinned[Bench], from_subject: Pinned[Outlook], from_object:
 def shortlisted(bench: Pinned[Bench], way: int, own: Pinned[Outlook], listed: Array, others: Array) -> Array:
     """The confidence of each answer in an outlook's shortlist. Places `listed`, their SIDE records.
 
-    others: the address of each answer's outlook, or 0 to leave it NOT_JUDGED.
+    others: the address of each answer's outlook, or 0 to get its ceiling instead, as a negative number.
     """
     sides, room, inputs = np.empty(2, SIDE), np.empty(unpin(bench).room, np.float32), np.empty(chance.INPUTS)
-    out, field = np.full(len(listed), NOT_JUDGED), unpin(own).field
+    out, field, inverse = np.empty(len(listed)), unpin(own).field, unpin(unpin(bench).voters[1 - way])
+    parts, leads = (
+        inverse.parts[unpin(own).seen.sources[0]],
+        unpin(unpin(bench).judge).leads_from_subject != way,
+    )
+    expectation = profile.log_expected(inverse.expectation, parts[0], parts[1])
     for place in range(len(listed)):
         standing.place(listed[place], field, True)
         if others[place]:
             sides[way], other = listed[place], pinned_at(own, others[place])
             out[place] = _confidence(bench, (other, own) if way else (own, other), way, sides, room, inputs)
+        else:
+            out[place] = -max(chance.ceiling_from(leads, expectation, listed[place]), LEAST)
     return out

@@ -33,7 +33,6 @@ from kbsparql.store.property_path import PropertyPath
 LONGEST_PATH = 6
 _WIDEST_MINED_GROUP = 24
 _WALK_BUFFER = 1 << 19
-_BUFFER_PER_WALK = 30_000  # for a few walks, small enough that the allocator keeps the memory
 _WALKS_PER_BLOCK = 256
 
 
@@ -178,7 +177,7 @@ class LinkGraph:
     ) -> Iterator[tuple[slice, Reach]]:
         sources, hidden = ids(sources), ids(hidden)
         cells = min(len(sources), _WALKS_PER_BLOCK) * len(trie.parent)
-        capacity, done = min(_WALK_BUFFER, len(sources) * _BUFFER_PER_WALK), 0
+        capacity, done = _WALK_BUFFER, 0
         while done < len(sources):
             checkpoint()
             out = Reach(

@@ -7,13 +7,14 @@ import numpy as np
 
 from kbsparql.core import ballot, linear, shortlist
 from kbsparql.core.arrays import NOBODY, Array, Lists, ids, offsets_of
-from kbsparql.core.candidates import Candidates, Scouts, candidates, described
-from kbsparql.core.jit import Pinned, pin
+from kbsparql.core.candidates import Candidates, Scouts, candidates, described, walked
+from kbsparql.core.jit import Pinned, Unchecked, pin
 from kbsparql.core.scratch import blank
 from kbsparql.features import clues
 from kbsparql.features.neighbourhood import Prior
 from kbsparql.graph.evidence import Evidence
 from kbsparql.model.families import Families
+from kbsparql.parallel import checkpoint
 
 SHORTLIST = 100
 _POOL = 4096
@@ -120,9 +121,19 @@ class Panel:
             pin(self.clues),
         )
         self.voters = pin(voters)
+        trie = self.paths.trie
         self._scouts = pin(
-            Scouts(self.voters, self.paths.trie.rules, self.paths.node_weights, pool, SHORTLIST)
+            Scouts(
+                self.voters,
+                trie.trie,
+                float(self.breadth),
+                trie.rules,
+                self.paths.node_weights,
+                pool,
+                SHORTLIST,
+            )
         )
+        self._walked = None if any(path in graph.given for path in self.paths.paths) else Unchecked(walked)
 
     def _pool(self, prior: Array, log_total: float, has_prior: bool) -> shortlist.Pool:
         """Latent scores are searched only among plausible answers, so a query does not cost more as the
@@ -138,6 +149,13 @@ class Panel:
                 queries.targets if block.stop - block.start == len(sources) else queries.targets.part(block)
             )
             yield block, candidates(self._scouts, reach, sources[block], hidden[block], targets, zeros)
+
+    def candidates_of(self, source: int, hidden: int) -> Pinned[Candidates]:
+        """For one query, which would spend a third of its time in the Python of `candidates`."""
+        if self._walked is None:
+            return next(self.candidates(Queries(ids([source]), ids([hidden]), Lists.empty(1))))[1]
+        checkpoint()
+        return self._walked.call(self._scouts, source, hidden, blank(self.graph.entity_count))
 
     def ballots(self, queries: Queries) -> Iterator[tuple[slice, Ballot]]:
         for block, found in self.candidates(queries):

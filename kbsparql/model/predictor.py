@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kbsparql.core.arrays import NOBODY, Array, ids
-from kbsparql.core.chance import ceiling
+from kbsparql.core.chance import ceiling_from
 from kbsparql.core.confidence import Judge, judge_all
 from kbsparql.core.jit import pin
 from kbsparql.graph.constraints import Constraints
@@ -77,8 +77,7 @@ class Predictor:
             out[rows] = confidence
         return out
 
-    def ceiling(self, relation: int, sources: Array | int, side: Array) -> Array:
+    def ceiling(self, relation: int, sources: Array, side: Array) -> Array:
         """A bound on the confidence, which needs only one direction's SIDE records."""
-        if self.calibration.lead[relation // 2] == relation:
-            return ceiling(self.ranker.source_expectation(relation)[sources], side["odds"])
-        return ceiling(side["expected"])
+        leads = self.calibration.lead[relation // 2] == relation
+        return ceiling_from(leads, self.ranker.source_expectation(relation)[sources], side)

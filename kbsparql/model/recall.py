@@ -7,7 +7,6 @@ import functools
 import heapq
 import random
 import threading
-from collections.abc import Callable
 from itertools import repeat
 from operator import itemgetter
 from typing import Any, NamedTuple, cast
@@ -15,15 +14,13 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from kbsparql.core import outlook
-from kbsparql.core.arrays import NOBODY, Array, Lists, ids
-from kbsparql.core.jit import Pinned, entry, pin
+from kbsparql.core.arrays import NOBODY, Array, ids
+from kbsparql.core.jit import Pinned, Unchecked, pin
 from kbsparql.core.scratch import blank
-from kbsparql.model.ballot import Queries
 from kbsparql.model.predictor import Predictor
 
 _MOST_BYTES = 300_000_000
 _BYTES_OF_A_NUMBER = 300
-_NO_TARGETS = Lists.empty(1)
 
 
 class _Open(NamedTuple):
@@ -37,7 +34,7 @@ _NOT_OPEN = _Open(cast(Any, None), 0, 0)
 
 
 class _Desk:
-    """What one predicate needs. `judge` is `outlook.confidence`, which is called too often to check types."""
+    """What one predicate needs."""
 
     def __init__(self, predictor: Predictor, predicate: int) -> None:
         ranker, relations = predictor.ranker, (2 * predicate, 2 * predicate + 1)
@@ -51,18 +48,18 @@ class _Desk:
                 len(weights[0].own) + len(weights[0].offsets),
             )
         )
-        self.judge: Callable[..., float] = self._first
-
-    def _first(self, *arguments: Any) -> float:
-        self.judge = entry(outlook.confidence, *arguments)
-        return self.judge(*arguments)
+        self.judge, self.shortlisted, self._outlook = map(
+            Unchecked, (outlook.confidence, outlook.shortlisted, outlook.outlook)
+        )
+        self._entity_count = ranker.graph.entity_count
 
     def open(self, way: int, source: int, hidden: int = NOBODY) -> tuple[_Open, Array, Array]:
         """With its shortlist, and their SIDE records."""
-        panel = self.panels[way]
-        ((_, found),) = panel.candidates(Queries(ids([source]), ids([hidden]), _NO_TARGETS))
-        *opened, listed, sides = outlook.outlook(self.bench, way, found, blank(panel.graph.entity_count))
-        return _Open._make(opened), listed, sides
+        found = self.panels[way].candidates_of(source, hidden)
+        made, address, size, listed, sides = self._outlook.call(
+            self.bench, way, found, blank(self._entity_count)
+        )
+        return _Open(made, address, size), listed, sides
 
 
 class Recall:
@@ -108,14 +105,14 @@ class Recall:
             if self._predictor.ranker.graph.states(relation, ids([subject]), ids([object]))[0]:
                 return self._were_it_not_stated(subject, predicate, object)
             forth, back = forth or self._open(relation, subject), back or self._open(relation + 1, object)
-        found = desk.judge(desk.bench, forth[0], back[0])
+        found = desk.judge.call(desk.bench, forth[0], back[0])
         return found if found != outlook.STATED else self._were_it_not_stated(subject, predicate, object)
 
     def _were_it_not_stated(self, subject: int, predicate: int, object: int) -> float:
         triple, desk = (subject, predicate, object), self._desk(predicate)
         if (found := self._stated.get(triple)) is None:
             forth, back = desk.open(0, subject, object)[0], desk.open(1, object, subject)[0]
-            found = desk.judge(desk.bench, forth.outlook, back.outlook)
+            found = desk.judge.call(desk.bench, forth.outlook, back.outlook)
             self._keep(self._stated, triple, found, _BYTES_OF_A_NUMBER)
         return found
 
@@ -129,16 +126,17 @@ class Recall:
         answers = listed.tolist()
         others = list(map(find, answers, repeat(_NOT_OPEN)))  # held, lest another thread drop them
         addresses = np.fromiter(map(_ADDRESS, others), np.intp, len(others))
-        found = outlook.shortlisted(desk.bench, way, own.outlook, sides, addresses)
+        found = desk.shortlisted.call(desk.bench, way, own.outlook, sides, addresses)
         if np.count_nonzero(addresses) < len(others):
-            bounds, leaders = self._predictor.ceiling(relation, source, sides), sorted(found.tolist())[-top:]
-            waiting = np.flatnonzero(addresses == 0)
-            # The favourites set a bar that spares some of the others their walk.
-            for place in waiting[np.argsort(-sides["odds"][waiting])].tolist():
-                if bounds[place] >= max(least, leaders[0]):
-                    ends = own.outlook, self._open(relation ^ 1, answers[place]).outlook
-                    found[place] = desk.judge(desk.bench, *(ends[::-1] if way else ends))
-                    heapq.heappushpop(leaders, found[place])
+            order = found.argsort()
+            leaders = [max(it, 0.0) for it in found[order[-top:]].tolist()]
+            # The highest ceilings come first, and set a bar that spares some of the others their walk.
+            for place in order.tolist():
+                if others[place] is not _NOT_OPEN or -found[place] < max(least, leaders[0]):
+                    break
+                ends = own.outlook, self._open(relation ^ 1, answers[place]).outlook
+                found[place] = judged = desk.judge.call(desk.bench, *(ends[::-1] if way else ends))
+                heapq.heappushpop(leaders, judged)
         best = np.lexsort((listed, -found))[:top]
         pairs = zip(listed[best].tolist(), found[best].tolist(), strict=True)
         return [(answer, confidence) for answer, confidence in pairs if confidence >= least and confidence]

@@ -41,6 +41,13 @@ class Ranks:
         return self._by_depth[depth]
 
     def _rank_to(self, depth: int, first: Term, second: Term) -> Ranking:
+        names = self._model.names
+        if depth <= SHORTLIST and self._position != "predicate":
+            way = int(self._position == "subject")
+            source, predicate = (second, first) if way else (first, second)
+            relation = 2 * names.find(predicate, "predicate") + way
+            best = self._model.recall.best(relation, names.find(source, "entity"), depth, 0.0)
+            return [names.entity_term(answer) for answer, _ in best]
         pattern = Pattern(**dict(zip(self._given, (first, second), strict=True)))  # type: ignore[arg-type]
         found = [getattr(row, self._position) for row in predict(self._model, pattern, depth, 0.0)]
         if depth <= SHORTLIST:
