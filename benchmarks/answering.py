@@ -3,8 +3,10 @@
 Times are CPU time. Each first run is on a model that has answered nothing about the predicate.
 """
 
+import gc
 import json
 import random
+import statistics
 import tempfile
 import time
 from collections import Counter
@@ -22,6 +24,7 @@ from kbsparql import terms
 from kbsparql.options import DEFAULT_BASE
 
 _TOP = 10
+_ROUNDS = 3
 _GRID = ("Predicate", "Stated", "Outer loop", "Constant s", "First run s", "Ratio", "Second run s", "Ratio")
 _RANKS = ("Predicate", "Python s", "SPARQL s", "SPARQL / Python")
 _PEER = ("PyKEEN s", "Ratio", "With filter_triples s", "Ratio")
@@ -38,6 +41,7 @@ def _values(name: str, plain_ids: Iterable[str]) -> str:
 
 
 def _seconds(task: Callable[..., Any], *given: Any) -> float:
+    gc.collect()  # or the last model would be freed on this one's time
     start = time.process_time()
     task(*given)
     return time.process_time() - start
@@ -139,7 +143,8 @@ def main(folder: Path, model: Path, pykeen: Path | None, predicates: int, count:
     theirs = bench.pykeen(pykeen.absolute(), questions) if pykeen else [[]] * len(questions)
 
     def row(name: str, asked: Questions, peer: list[float]) -> list[object]:
-        python, sparql = bench.top_tens(asked)
+        rounds = [bench.top_tens(asked) for _ in range(_ROUNDS)]
+        python, sparql = map(statistics.median, zip(*rounds, strict=True))
         leads = (cell for seconds in peer for cell in (seconds, f"{seconds / max(python, sparql):.1f}"))
         return [name[-30:], python, sparql, f"{sparql / python:.2f}", *leads]
 
