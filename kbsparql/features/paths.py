@@ -16,6 +16,7 @@ from kbsparql.features.neighbourhood import Prior
 from kbsparql.features.settings import Effort
 from kbsparql.features.trie import PathTrie
 from kbsparql.graph.evidence import Evidence, Path
+from kbsparql.graph.walking import Walking
 
 _TOUCHED_RIVALS = 20
 _DRAWN_RIVALS = 8
@@ -51,7 +52,7 @@ class PathModel:
         return linear.weigh_rows(parts, np.array(self.prior_mix, np.float64))
 
     def walk(
-        self, graph: Evidence, relation: int, sources: Array, hidden: Array, breadth: float
+        self, graph: Evidence | Walking, relation: int, sources: Array, hidden: Array, breadth: float
     ) -> Iterator[tuple[slice, Reach, Lists, Array]]:
         """Per block of sources: the walks, the entities they touch, and `sum_paths` of those."""
         for block, reach in graph.walk(self.trie.trie, sources, relation, hidden, breadth):

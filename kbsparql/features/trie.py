@@ -7,6 +7,7 @@ import numpy as np
 from kbsparql.core import path_features
 from kbsparql.core.arrays import Array, Trie, ids
 from kbsparql.graph.evidence import Evidence, Path
+from kbsparql.graph.walking import Walking
 
 
 class PathTrie:
@@ -23,7 +24,13 @@ class PathTrie:
         self.nodes = len(self.node_of)
 
     def hits(
-        self, graph: Evidence, relation: int, sources: Array, answers: Array, hidden: Array, breadth: float
+        self,
+        graph: Evidence | Walking,
+        relation: int,
+        sources: Array,
+        answers: Array,
+        hidden: Array,
+        breadth: float,
     ) -> tuple[Array, Array]:
         """Per source and path: the probability of reaching its answer, and how many entities are
         reached that are no stated answer."""

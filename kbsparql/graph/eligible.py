@@ -9,6 +9,8 @@ from kbsparql.core.arrays import Array
 from kbsparql.graph.links import LinkGraph
 from kbsparql.graph.term_index import TermIndex
 
+BUILT_IN = terms.RDF, terms.RDFS, terms.OWL, terms.XSD
+
 
 class Eligible:
     def __init__(self, graph: LinkGraph, entities: TermIndex, predicates: TermIndex) -> None:
@@ -26,7 +28,7 @@ class Eligible:
 
     @cached_property
     def _is_built_in(self) -> Array:
-        return self._starting_with(terms.RDF, terms.RDFS, terms.OWL, terms.XSD)
+        return self._starting_with(*BUILT_IN)
 
     @cached_property
     def _is_of_a_list(self) -> Array:
@@ -54,11 +56,23 @@ class Eligible:
         return fits
 
     @cached_property
+    def _with_one_more(self) -> tuple[Array, Array]:
+        return np.append(self.subjects, True), np.append(self._is_of_a_list, False)
+
+    def admits(self, predicate: int, subjects: Array, objects: Array) -> Array:
+        """Whether each link would be eligible once it is stated. Entities past the graph's are plain ones."""
+        may_be_subject, is_of_a_list = self._with_one_more
+        fits = may_be_subject.take(subjects, mode="clip") & ~is_of_a_list.take(objects, mode="clip")
+        if predicate == self._graph.type_predicate:
+            fits &= ~(self._is_built_in.take(objects, mode="clip") & (objects < len(self._entities)))
+        return fits
+
+    @cached_property
     def links(self) -> Array:
         """Whether each of the graph's links could have been predicted."""
         graph = self._graph
-        parts = (self.objects(p)[graph.edges(2 * p)[1]] for p in range(graph.predicate_count))
-        return np.concatenate([np.zeros(0, bool), *parts]) & self.subjects[graph.links[:, 0]]
+        parts = (self.admits(p, *graph.edges(2 * p)) for p in range(graph.predicate_count))
+        return np.concatenate([np.zeros(0, bool), *parts])
 
     @cached_property
     def link_counts(self) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 from kbsparql.core.arrays import Array, Lists, Reach, Steps, Trie, ids
 from kbsparql.graph.given_paths import GivenPaths
 from kbsparql.graph.profiles import Profiles
+from kbsparql.parallel import blocks
 
 Path = tuple[int, ...]
 """The relations that a walk follows. Predicate p is relation 2p, and its inverse 2p + 1.
@@ -73,3 +74,10 @@ def triples_of(relation: int, sources: Array, answers: Array) -> Array:
     """Edges as rows of subject, predicate and object."""
     subjects, objects = (answers, sources) if relation & 1 else (sources, answers)
     return ids(np.column_stack([subjects, np.full(len(sources), relation // 2), objects]))
+
+
+def by_predicate(triples: Array, most: int) -> list[Array]:
+    """The rows in blocks of one predicate, within which a subject's rows are together."""
+    order = np.lexsort((triples[:, 0], triples[:, 1]))
+    runs = np.split(order, np.flatnonzero(np.diff(triples[order, 1])) + 1)
+    return [run[block] for run in runs for block in blocks(len(run), most)]

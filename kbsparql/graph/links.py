@@ -8,45 +8,32 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from kbsparql.core import mining, walk
+from kbsparql.core import mining
 from kbsparql.core.arrays import (
     Adjacency,
     Array,
-    Lists,
     Reach,
     Steps,
     Trie,
     distinct_rows,
     ids,
     offsets_of,
-    ranges,
 )
-from kbsparql.core.scratch import blank
 from kbsparql.graph.evidence import Path
 from kbsparql.graph.given_paths import GivenPaths
 from kbsparql.graph.hierarchy import incidence, type_closure
 from kbsparql.graph.profiles import Profiles, column_blocks
 from kbsparql.graph.tokens import Tokens
+from kbsparql.graph.walking import Walking, directed, grouped, steps_of
 from kbsparql.parallel import blocks, checkpoint
 from kbsparql.store.property_path import PropertyPath
 
 LONGEST_PATH = 6
 _WIDEST_MINED_GROUP = 24
-_WALK_BUFFER = 1 << 19
-_WALKS_PER_BLOCK = 256
-
-
-def _grouped(major: Array, minor: Array, targets: Array) -> tuple[Array, Array, Array, Array]:
-    """Edges in groups of equal keys: each group's two keys and first edge, and the sorted targets."""
-    keys = major.astype(np.int64) << 32 | minor
-    order = np.argsort(keys, kind="stable")
-    first_edge = np.flatnonzero(np.diff(keys[order], prepend=-1))
-    first = order[first_edge]
-    return ids(major[first]), ids(minor[first]), ids(np.append(first_edge, len(keys))), ids(targets[order])
 
 
 @dataclass(frozen=True)
-class LinkGraph:
+class LinkGraph(Walking):
     """links: int32 (m, 3) distinct rows of subject, predicate, object, sorted by predicate and the ends.
 
     literals: int32 (n, 2) rows of entity and attribute, a predicate that gives it a literal.
@@ -105,40 +92,17 @@ class LinkGraph:
 
     def directed(self) -> tuple[Array, Array, Array]:
         """The sources, relations and answers of all edges, in both directions."""
-        subjects, predicates, objects = self.links.T
-        relations = np.concatenate([2 * predicates, 2 * predicates + 1])
-        return np.concatenate([subjects, objects]), relations, np.concatenate([objects, subjects])
+        return directed(self.links)
 
     @cached_property
     def adjacency(self) -> Adjacency:
         sources, relations, targets = self.directed()
-        owner, relation, *edges = _grouped(sources, relations, targets)
+        owner, relation, *edges = grouped(sources, relations, targets)
         return Adjacency(offsets_of(np.bincount(owner, minlength=self.entity_count)), relation, *edges)
 
     @cached_property
     def steps(self) -> Steps:
-        sources, relations, targets = self.directed()
-        relation, owner, *edges = _grouped(relations, sources, targets)
-        index = np.zeros((self.relation_count, self.entity_count // 32 + 1), np.uint64)
-        np.add.at(index, (relation, owner >> 5), np.uint64(1) << (owner & 31).astype(np.uint64))
-        counts = np.bitwise_count(index).ravel()
-        index |= (np.cumsum(counts, dtype=np.uint64) - counts).reshape(index.shape) << np.uint64(32)
-        return Steps(index, *edges)
-
-    def answer_counts(self, relation: int, sources: Array) -> Array:
-        return walk.find_edges(self.steps, ids(sources), int(relation))[1]
-
-    def answers(self, relation: int, sources: Array) -> Lists:
-        starts, counts = walk.find_edges(self.steps, ids(sources), int(relation))
-        return Lists(offsets_of(counts), self.steps.targets[ranges(starts, counts)])
-
-    def leading_to(self, relation: int, answer: int) -> Array:
-        """The sources of one answer."""
-        return self.answers(relation ^ 1, ids([answer])).entities
-
-    def states(self, relation: int, sources: Array, answers: Array) -> Array:
-        """Whether each edge is in the graph."""
-        return walk.has_edges(self.steps, int(relation), ids(sources), ids(answers))
+        return steps_of(*self.directed(), self.relation_count, self.entity_count)
 
     def connecting_paths(
         self, relation: int, sources: Array, answers: Array, budget: int
@@ -170,34 +134,7 @@ class LinkGraph:
     def walk(
         self, trie: Trie, sources: Array, relation: int, hidden: Array, breadth: float
     ) -> Iterator[tuple[slice, Reach]]:
-        return self.given.walk(self._walk, trie, sources, relation, hidden, breadth)
-
-    def _walk(
-        self, trie: Trie, sources: Array, relation: int, hidden: Array, breadth: float
-    ) -> Iterator[tuple[slice, Reach]]:
-        sources, hidden = ids(sources), ids(hidden)
-        cells = min(len(sources), _WALKS_PER_BLOCK) * len(trie.parent)
-        capacity, done = _WALK_BUFFER, 0
-        while done < len(sources):
-            checkpoint()
-            out = Reach(
-                np.empty(cells + 1, np.int64), np.empty(capacity, np.int32), np.empty(capacity, np.float32)
-            )
-            count = walk.walk(
-                self.steps,
-                trie,
-                sources[done:],
-                int(relation),
-                hidden[done:],
-                float(breadth),
-                out,
-                blank(self.entity_count),
-            )
-            if count:
-                yield slice(done, done + count), out
-                done += count
-            else:
-                capacity *= 4
+        return self.given.walk(super().walk, trie, sources, relation, hidden, breadth)
 
     @cached_property
     def instances(self) -> sparse.csr_array:

@@ -9,11 +9,12 @@ from kbsparql.core.chance import ceiling_from
 from kbsparql.core.confidence import Judge, judge_all
 from kbsparql.core.jit import pin
 from kbsparql.graph.constraints import Constraints
+from kbsparql.graph.evidence import by_predicate
 from kbsparql.graph.restatements import NO_RETELLINGS, Restatements
 from kbsparql.model.calibration import Calibration
 from kbsparql.model.feedback import Feedback
 from kbsparql.model.ranker import Ranker
-from kbsparql.parallel import Workers, blocks
+from kbsparql.parallel import Workers
 
 _PAIRS_PER_TASK = 20_000
 
@@ -65,9 +66,7 @@ class Predictor:
 
     def score(self, triples: Array, workers: Workers) -> Array:
         """The confidence of each row of subject, predicate and object."""
-        order = np.lexsort((triples[:, 0], triples[:, 1]))
-        runs = np.split(order, np.flatnonzero(np.diff(triples[order, 1])) + 1)
-        tasks = [run[block] for run in runs for block in blocks(len(run), _PAIRS_PER_TASK)]
+        tasks = by_predicate(triples, _PAIRS_PER_TASK)
 
         def score_rows(rows: Array) -> Array:
             return self.confidence(2 * int(triples[rows[0], 1]), triples[rows, 0], triples[rows, 2])

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from kbsparql.core import standing
-from kbsparql.core.arrays import NOBODY, Array, Lists, ids
+from kbsparql.core.arrays import Array, Lists, ids
 from kbsparql.core.standing import SIDE
 from kbsparql.graph.links import LinkGraph
 from kbsparql.model.ballot import Ballot, Panel, Queries
@@ -42,7 +42,7 @@ class Ranker:
 
         Pairs share their source's query, but a stated pair needs one of its own that hides it.
         """
-        hidden = np.where(self.graph.states(relation, sources, answers), answers, NOBODY)
+        hidden = self.graph.hiding(relation, sources, answers)
         keys = sources.astype(np.int64) * (self.graph.entity_count + 1) + hidden + 1
         _, first, owner = np.unique(keys, return_index=True, return_inverse=True)
         order = np.argsort(owner, kind="stable")

@@ -14,7 +14,7 @@ from kbsparql.features.latent import Factors
 from kbsparql.features.neighbourhood import Prior
 from kbsparql.features.paths import PathModel
 from kbsparql.graph.links import LONGEST_PATH, LinkGraph
-from kbsparql.model import calibration, container, snapshot_storage
+from kbsparql.model import calibration, container, norms_storage, snapshot_storage
 from kbsparql.model.ballot import column_count
 from kbsparql.model.checked_arrays import CheckedArrays
 from kbsparql.model.families import Families
@@ -65,6 +65,8 @@ def save(model: Trained, path: Path) -> None:
         "options": asdict(model.options),
         "breadth": float(families.breadth),
     }
+    if model.norms:
+        arrays |= norms_storage.stored(model.norms)
     if model.in_place:
         fields["in_place"] = model.in_place.stored()
     container.write(path, fields, arrays)
@@ -144,7 +146,8 @@ def _model(fields: dict[str, Any], arrays: CheckedArrays) -> Trained:
     in_place = (
         InPlace.loaded(fields["in_place"], list(families.path_models)) if "in_place" in fields else None
     )
-    return Trained(snapshot, predictor, held_out, options, in_place)
+    norms = None if in_place else norms_storage.loaded(predicates, arrays)
+    return Trained(snapshot, predictor, held_out, options, in_place, norms)
 
 
 def load(path: Path) -> Trained:

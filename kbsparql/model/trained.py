@@ -12,6 +12,8 @@ from kbsparql.graph.evidence import reverse
 from kbsparql.graph.names import Names
 from kbsparql.graph.snapshot import Snapshot
 from kbsparql.model.in_place_record import InPlace
+from kbsparql.model.inspector import Inspector
+from kbsparql.model.norms import Norms
 from kbsparql.model.predictor import Predictor
 from kbsparql.model.recall import Recall
 from kbsparql.model.scope import tell_what_is_used, to_predict
@@ -26,7 +28,8 @@ from kbsparql.terms import TermLike
 class Trained:
     """held_out: a `records.HELD_OUT` record for each link that training tried the model on.
 
-    in_place: if it was trained so. Its snapshot then holds no links, or those pulled for one question.
+    in_place: if it was trained so. Its snapshot then holds no links, or those pulled for one question,
+    and it has no norms.
     """
 
     snapshot: Snapshot
@@ -34,6 +37,7 @@ class Trained:
     held_out: Array
     options: TrainingOptions
     in_place: InPlace | None = None
+    norms: Norms | None = None
 
     @property
     def names(self) -> Names:
@@ -42,6 +46,10 @@ class Trained:
     @cached_property
     def recall(self) -> Recall:
         return Recall(self.predictor)
+
+    @cached_property
+    def inspector(self) -> Inspector:
+        return Inspector(self.snapshot.graph)
 
     def predicted(self, given: TermLike) -> int:
         """The number of a predicate that the model predicts. Raises UnknownTermError."""
@@ -67,14 +75,15 @@ def train(
     numbers = to_predict(snapshot, predicates)
     tell_what_is_used(snapshot, numbers if predicates is None else None)
 
-    def fit(effort: Effort, workers: Workers) -> tuple[Predictor, Array]:
+    def fit(effort: Effort, workers: Workers) -> tuple[Predictor, Array, Norms]:
         return Training(snapshot, numbers, options, effort, workers).run()
 
     if deadline is None:
-        model = Trained(snapshot, *fit(EFFORTS[options.effort], workers), options)
+        fitted = fit(EFFORTS[options.effort], workers)
     else:
         fitted, effort = best_in_time(fit, options.effort, deadline, workers)
-        model = Trained(snapshot, *fitted, replace(options, effort=effort))
+        options = replace(options, effort=effort)
+    model = Trained(snapshot, *fitted[:2], options, norms=fitted[2])
     _notice_idle_paths(model)
     return model
 

@@ -1,4 +1,4 @@
-"""The order of training: the families, their vote, the confidence, then what reviews say of it."""
+"""The order of training: the families, their vote, the confidence, what reviews say of it, and the norms."""
 
 from dataclasses import replace
 
@@ -16,6 +16,8 @@ from kbsparql.model.ballot import Ballot
 from kbsparql.model.calibration_stage import Tried, calibrate
 from kbsparql.model.families import Bared, Families, fit_families
 from kbsparql.model.holdout import Fold
+from kbsparql.model.norms import Norms
+from kbsparql.model.norms_stage import fit_norms
 from kbsparql.model.predictor import Predictor
 from kbsparql.model.ranker import Ranker, sides
 from kbsparql.model.records import records
@@ -42,12 +44,13 @@ class Training:
         self._names, self._effort, self._seed = options.families, effort, options.seed
         self._restatements = snapshot.restatements
         self._missing_share = options.missing_share
+        self._usable = np.isin(graph.links[:, 1], predicates) & snapshot.constraints.eligible.links
         self._factors = FactorFitter(
             self._effort, self._seed, workers, "latent" in self._names, "types" in self._names
         )
 
-    def run(self) -> tuple[Predictor, Array]:
-        """The trained predictor, and a HELD_OUT record for each link that it was tried on."""
+    def run(self) -> tuple[Predictor, Array, Norms]:
+        """The trained predictor, a HELD_OUT record for each link that it was tried on, and the norms."""
         folds, bare_folds, families = self._fit_folds()
         voted, usual, bare = self._fit_vote(folds, bare_folds)
         ranker, snapshot = Ranker(self._graph, families, voted), self._snapshot
@@ -57,14 +60,13 @@ class Training:
             ranker, calibrated, snapshot.false, snapshot.accepted, self._seed, self._workers
         )
         tried = records(usual, calibrated), records(bare, calibrated)
-        return Predictor(
-            ranker, calibrated, doubts, snapshot.constraints, self._restatements
-        ), np.concatenate(tried)
+        norms = fit_norms(self._graph, self._usable, folds, self._effort.held_out, self._seed, self._workers)
+        predictor = Predictor(ranker, calibrated, doubts, snapshot.constraints, self._restatements)
+        return predictor, np.concatenate(tried), norms
 
     def _fit_folds(self) -> tuple[list[Fold], list[Fold], Families]:
         """The folds, the same with their bare links, and the families of the final model."""
-        graph, folds, bare_folds = self._graph, [], []
-        usable = np.isin(graph.links[:, 1], self._predicates) & self._snapshot.constraints.eligible.links
+        graph, usable, folds, bare_folds = self._graph, self._usable, [], []
         held_out = holdout.split(graph, usable, self._effort.held_out, self._seed)
         for number, rows in enumerate(progress("Folds" if len(held_out) > 1 else None, items=held_out)):
             bare = holdout.bare_rows(

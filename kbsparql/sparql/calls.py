@@ -6,6 +6,7 @@ from kbsparql.errors import QueryError
 ARGUMENTS = {
     "confidence": "?s, ?p, ?o",
     "explain": "?s, ?p, ?o",
+    "pValue": "?s, ?p, ?o",
     "object": "?s, ?p, ?rank",
     "subject": "?p, ?o, ?rank",
     "predicate": "?s, ?o, ?rank",

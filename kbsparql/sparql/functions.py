@@ -16,6 +16,7 @@ from kbsparql.model.trained import Trained
 from kbsparql.sparql.calls import ARGUMENTS, check_call
 from kbsparql.sparql.ranks import POSITIONS, Ranks
 from kbsparql.tasks import explain
+from kbsparql.tasks.scene import UNJUDGED, Scene
 from kbsparql.terms import Term
 
 _REMEMBERED = 1 << 16
@@ -75,6 +76,7 @@ class Functions:
         bodies: dict[str, Callable[..., Term]] = {
             "confidence": lambda s, p, o: Literal(confidence(subjects[s], predicates[p], objects[o])),
             "explain": functools.lru_cache(_REMEMBERED)(self._explain),
+            "pValue": functools.lru_cache(_REMEMBERED)(self._p_value),
             **{position: self._ranked(position) for position in POSITIONS},
         }
         return {NamedNode(terms.KB + name): self._guarded(name, bodies[name]) for name in ARGUMENTS}
@@ -104,6 +106,17 @@ class Functions:
     def _explain(self, subject: Term, predicate: Term, object: Term) -> Literal:
         number, ends = self._predicates[predicate], ([self._subjects[subject]], [self._objects[object]])
         return Literal(explain.main_evidence(self._model, number, *map(ids, ends))[0])
+
+    @functools.cached_property
+    def _scene(self) -> Scene:
+        return Scene(self._model)
+
+    def _p_value(self, subject: Term, predicate: Term, object: Term) -> Literal:
+        link = ids([[self._subjects[subject], self._predicates[predicate], self._objects[object]]])
+        found = self._scene.verdicts(link, self._scene.statuses(link))
+        if reason := UNJUDGED[found.status[0]]:
+            raise _Unbound(reason)
+        return Literal(float(found.p_value[0]))
 
     def _ranked(self, position: str) -> Callable[..., Term]:
         ranks, rank_of = Ranks(self._model, position), functools.lru_cache(_REMEMBERED)(_rank)

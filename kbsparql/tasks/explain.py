@@ -1,10 +1,9 @@
 """Why a triple gets its confidence."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
-from pyoxigraph import NamedNode, Triple
+from pyoxigraph import NamedNode
 
 from kbsparql.core.arrays import Array, ids
 from kbsparql.graph.constraints import REASONS
@@ -14,17 +13,10 @@ from kbsparql.model.trained import Trained
 from kbsparql.options import check_whole
 from kbsparql.tasks import path_evidence
 from kbsparql.tasks.clue_evidence import Clue, clues_of
+from kbsparql.tasks.findings import PathEvidence
 from kbsparql.terms import Entity, Node
 
 NO_PATH = "no path; only types, literals, relations and latent factors"
-
-
-class PathEvidence(NamedTuple):
-    """A property path, the score that it adds, and triples of the graph that satisfy it."""
-
-    path: str
-    weight: float
-    triples: list[Triple]
 
 
 @dataclass(frozen=True)
@@ -53,20 +45,13 @@ def explain(model: Trained, triple: TripleLike, top: int) -> Explanation:
     check_whole("top", top)
     subject, predicate, object = model.triple(*triple)
     names, ranker, ends = model.names, model.predictor.ranker, (ids([subject]), ids([object]))
-    paths = path_evidence.paths_of(ranker, predicate)
-    added = next(path_evidence.contributions(ranker, predicate, *ends))[0]
-    heaviest = np.argsort(-np.abs(added), kind="stable")[: min(top, np.count_nonzero(added))]
-    evidence = []
-    for i in sorted(heaviest, key=lambda i: -added[i]):
-        route = path_evidence.witness(ranker, predicate, subject, object, paths[i])
-        triples = [Triple(*names.triple_terms(*step)) for step in route]
-        evidence.append(PathEvidence(names.property_path(paths[i]), float(added[i]), triples))
+    heaviest = path_evidence.heaviest(ranker, predicate, subject, object, top)
     return Explanation(
         *names.triple_terms(subject, predicate, object),
         float(model.predictor.confidence(2 * predicate, *ends)[0]),
         bool(ranker.graph.states(2 * predicate, *ends)[0]),
         REASONS[model.predictor.constraints.objections(predicate, *ends)[0]],
-        evidence,
+        path_evidence.named(heaviest, names, names.triple_terms),
         clues_of(model, subject, predicate, object),
         shares.of_triple(ranker, predicate, subject, object),
     )

@@ -1,0 +1,70 @@
+"""Made-up mistakes and newcomers, from which training learns what is suspicious and what is only new."""
+
+import numpy as np
+
+from kbsparql.core.arrays import Array, rows_among
+from kbsparql.graph.links import LinkGraph
+
+KINDS = {
+    "another object": 0.6,
+    "a common object": 0.05,
+    "another subject": 0.1,
+    "any entity": 0.13,
+    "reversed": 0.06,
+    "another predicate": 0.06,
+}
+"""The share of each. From FIRST_GROSS on, an end need not be one that the predicate ever has."""
+FIRST_GROSS = 3
+
+_MOST_LINKS_OF_A_NEWCOMER = 6
+
+
+def _drawn(graph: LinkGraph, links: Array, way: int, evenly: bool, random: np.random.Generator) -> Array:
+    """For each link, an answer that its relation has."""
+    out = np.empty(len(links), np.int32)
+    for predicate in np.unique(links[:, 1]).tolist():
+        answers, own = graph.edges(2 * predicate + way)[1], links[:, 1] == predicate
+        out[own] = random.choice(np.unique(answers) if evenly else answers, np.count_nonzero(own))
+    return out
+
+
+def spoilt(
+    graph: LinkGraph, links: Array, kind: str, predicates: Array, random: np.random.Generator
+) -> Array:
+    """A mistake for each link. Some may be true by chance. predicates: those to put in, with repeats."""
+    out = links.copy()
+    if kind == "reversed":
+        out[:, ::2] = links[:, ::-2]
+    elif kind == "another predicate":
+        out[:, 1] = random.choice(predicates, len(links))
+    elif kind == "any entity":
+        out[np.arange(len(links)), random.choice([0, 2], len(links))] = random.choice(
+            graph.entity_count, len(links)
+        )
+    elif kind == "another subject":
+        out[:, 0] = _drawn(graph, links, 1, True, random)
+    else:
+        out[:, 2] = _drawn(graph, links, 0, kind == "another object", random)
+    return out
+
+
+def mistakes(
+    graph: LinkGraph, links: Array, predicates: Array, random: np.random.Generator
+) -> tuple[Array, Array, Array]:
+    """Unstated links, the number of each one's kind, and the place of the link that it was made from."""
+    kinds, out = random.choice(len(KINDS), len(links), p=list(KINDS.values())), links.copy()
+    for number, kind in enumerate(KINDS):
+        out[kinds == number] = spoilt(graph, links[kinds == number], kind, predicates, random)
+    kept = np.flatnonzero(~rows_among(out, graph.links))
+    return out[kept], kinds[kept], kept
+
+
+def newcomers(graph: LinkGraph, count: int, random: np.random.Generator) -> tuple[Array, Array]:
+    """The link rows that some entities keep, a few each, and those that they lose."""
+    chosen = random.choice(graph.entity_count, count, replace=False)
+    rows, end = np.nonzero(np.isin(graph.links[:, ::2], chosen))
+    order = np.lexsort((random.random(len(rows)), owners := graph.links[rows, 2 * end]))
+    rows, owners = rows[order], owners[order]
+    allowed = random.integers(1, _MOST_LINKS_OF_A_NEWCOMER + 1, graph.entity_count)
+    is_kept = np.arange(len(rows)) - np.searchsorted(owners, owners) < allowed[owners]
+    return np.setdiff1d(rows[is_kept], rows[~is_kept]), np.unique(rows[~is_kept])

@@ -1,0 +1,77 @@
+"""From a link's signs to the log-odds that it is wrong, by a small network."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import optimize, special
+
+from kbsparql.core import standing
+from kbsparql.core.arrays import Array
+from kbsparql.parallel import checkpoint
+
+_TERMS = 12
+_PENALTY = 10.0
+_ITERATIONS = 60
+_WEIGHT_OF_A_MISTAKE = 0.2  # what matters is the few true links that look worst
+
+
+@dataclass(frozen=True)
+class Suspicion:
+    """x · own + weights · max(0, x @ directions + offsets). `own` is float64, the others float32."""
+
+    own: Array
+    directions: Array
+    offsets: Array
+    weights: Array
+    constant: float
+
+    def of(self, signs: Array) -> Array:
+        """A link gets the same bits whatever the batch."""
+        unbounded = np.full((2, len(self.own)), [[-1e30], [1e30]], np.float32)
+        by = standing.Weights(self.own, unbounded, self.directions, self.offsets, self.weights)
+        return standing.scores(by, signs) + self.constant
+
+    @staticmethod
+    def mean(parts: Sequence["Suspicion"]) -> "Suspicion":
+        return Suspicion(
+            np.mean([part.own for part in parts], axis=0),
+            np.hstack([part.directions for part in parts]),
+            np.concatenate([part.offsets for part in parts]),
+            np.concatenate([part.weights for part in parts]) / len(parts),
+            float(np.mean([part.constant for part in parts])),
+        )
+
+
+def loss(parameters: Array, inputs: Array, is_wrong: Array) -> tuple[float, Array]:
+    """The penalised logistic loss and its gradient. parameters: for each input its own weight and its
+    directions, and then the weights of the terms."""
+    checkpoint()
+    first, weights = _layers(parameters)
+    terms = inputs @ first
+    np.maximum(terms[:, 1:], 0, out=terms[:, 1:])
+    scores = terms[:, 0] + terms[:, 1:] @ weights
+    weight = 1 - (1 - _WEIGHT_OF_A_MISTAKE) * is_wrong
+    slopes = weight * (special.expit(scores) - is_wrong)
+    at_terms = np.column_stack([slopes, (terms[:, 1:] > 0) * weights * slopes[:, None]])
+    total = (weight * (np.logaddexp(0, scores) - is_wrong * scores)).sum(dtype=np.float64)
+    gradient = np.append(inputs.T @ at_terms, slopes @ terms[:, 1:])
+    return total + _PENALTY / 2 * parameters @ parameters, gradient + _PENALTY * parameters
+
+
+def _layers(parameters: Array) -> tuple[Array, Array]:
+    single = parameters.astype(np.float32)
+    return single[:-_TERMS].reshape(-1, 1 + _TERMS), single[-_TERMS:]
+
+
+def fit(signs: Array, is_wrong: Array, random: np.random.Generator) -> Suspicion:
+    mean, spread = signs.mean(axis=0), signs.std(axis=0) + np.float32(0.1)
+    inputs = np.column_stack([(signs - mean) / spread, np.ones(len(signs), np.float32)])
+    start = 0.1 * random.standard_normal(inputs.shape[1] * (1 + _TERMS) + _TERMS)
+    given = inputs, is_wrong.astype(np.float32)
+    found = optimize.minimize(loss, start, given, "L-BFGS-B", jac=True, options={"maxiter": _ITERATIONS})
+    first, weights = _layers(found.x)
+    slopes = first[:-1] / spread[:, None]
+    offsets = first[-1] - mean @ slopes
+    own, directions = slopes[:, 0].astype(np.float64), np.ascontiguousarray(slopes[:, 1:])
+    return Suspicion(own, directions, offsets[1:], weights, float(offsets[0]))
