@@ -131,7 +131,7 @@ def _tune_process() -> None:
         ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
 
 
-def main(folder: Path, scratch: Path, name: str, seconds: float) -> None:
+def trained(folder: Path, name: str, seconds: float) -> tuple[Dataset, Any, Report]:
     _tune_process()
     data = Dataset(folder.name, *(read_plain(folder, split) for split in SPLITS))
     triples = CoreTriplesFactory(
@@ -153,10 +153,15 @@ def main(folder: Path, scratch: Path, name: str, seconds: float) -> None:
         loop.train(triples, num_epochs=10**9, batch_size=_BATCH, use_tqdm=False, callbacks=clock)
     model.load_state_dict(clock.best_state)
     learning, wall = time.process_time(), time.perf_counter() - start
-    _answer(model, data.train, data.test).save(scratch)
     per_epoch = np.ceil(sum(len(np.unique(query_keys(data.train, way))) for way in WAYS) / _BATCH)
     note = f"{clock.batches / per_epoch:.1f} epochs, best at {clock.best_batches / per_epoch:.1f}"
-    Report(learning, wall, note).save(scratch)
+    return data, model, Report(learning, wall, note)
+
+
+def main(folder: Path, scratch: Path, name: str, seconds: float) -> None:
+    data, model, report = trained(folder, name, seconds)
+    _answer(model, data.train, data.test).save(scratch)
+    report.save(scratch)
 
 
 if __name__ == "__main__":

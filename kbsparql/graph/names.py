@@ -6,7 +6,7 @@ import heapq
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import cast
+from typing import TypeVar, cast
 from urllib.parse import unquote
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple
@@ -22,6 +22,13 @@ from kbsparql.terms import TermLike
 
 _SIMPLE_LOCAL_NAME = re.compile(r"(?![.-])([A-Za-z0-9_.-]|%[0-9A-F]{2})+(?<!\.)")
 _MOST_TERMS_SEARCHED_FOR_A_HINT = 200_000
+
+Given = TypeVar("Given")
+
+
+def canonical(term: Given) -> Given:
+    """A literal as Oxigraph writes it, so that one value is one entity."""
+    return cast(Given, literals.canonical([term])[0]) if isinstance(term, Literal) else term
 
 
 class Names:
@@ -107,8 +114,7 @@ class Names:
                 given = terms.from_rdflib(given)  # type: ignore[arg-type]
             except ValueError:
                 return NOBODY
-        if isinstance(given, Literal):
-            given = literals.canonical([given])[0]
+        given = canonical(given)
         if not isinstance(given, str):
             return NOBODY if isinstance(given, Triple) else index.find(terms.key_of(given))
         for key in self.readings(given):

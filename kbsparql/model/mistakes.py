@@ -16,7 +16,7 @@ KINDS = {
 """The share of each. From FIRST_GROSS on, an end need not be one that the predicate ever has."""
 FIRST_GROSS = 3
 
-_MOST_LINKS_OF_A_NEWCOMER = 6
+_MOST_LINKS_OF_A_NEWCOMER = 5
 
 
 def _drawn(graph: LinkGraph, links: Array, way: int, evenly: bool, random: np.random.Generator) -> Array:
@@ -61,10 +61,13 @@ def mistakes(
 
 def newcomers(graph: LinkGraph, count: int, random: np.random.Generator) -> tuple[Array, Array]:
     """The link rows that some entities keep, a few each, and those that they lose."""
-    chosen = random.choice(graph.entity_count, count, replace=False)
-    rows, end = np.nonzero(np.isin(graph.links[:, ::2], chosen))
-    order = np.lexsort((random.random(len(rows)), owners := graph.links[rows, 2 * end]))
-    rows, owners = rows[order], owners[order]
+    degree = np.bincount(graph.links[:, ::2].ravel(), minlength=graph.entity_count)
     allowed = random.integers(1, _MOST_LINKS_OF_A_NEWCOMER + 1, graph.entity_count)
+    # Those that have few links anyway are like the held-out ones.
+    chosen = np.argsort(random.random(graph.entity_count) + (degree <= allowed))[:count]
+    rows, end = np.nonzero(np.isin(graph.links[:, ::2], chosen))
+    owners = graph.links[rows, 2 * end]
+    order = np.lexsort((random.random(len(rows)), owners))
+    rows, owners = rows[order], owners[order]
     is_kept = np.arange(len(rows)) - np.searchsorted(owners, owners) < allowed[owners]
     return np.setdiff1d(rows[is_kept], rows[~is_kept]), np.unique(rows[~is_kept])

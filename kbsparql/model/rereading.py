@@ -27,7 +27,8 @@ def reading(model: Trained, snapshot: Snapshot) -> Trained:
         constraints=snapshot.constraints,
         restatements=snapshot.restatements,
     )
-    return replace(model, snapshot=snapshot, predictor=predictor)
+    norms = model.norms and replace(model.norms, is_new=(before == NOBODY) | model.norms.is_new[before])
+    return replace(model, snapshot=snapshot, predictor=predictor, norms=norms)
 
 
 def _is_linked(snapshot: Snapshot) -> Array:

@@ -146,7 +146,7 @@ def _model(fields: dict[str, Any], arrays: CheckedArrays) -> Trained:
     in_place = (
         InPlace.loaded(fields["in_place"], list(families.path_models)) if "in_place" in fields else None
     )
-    norms = None if in_place else norms_storage.loaded(predicates, arrays)
+    norms = None if in_place else norms_storage.loaded(graph, arrays)
     return Trained(snapshot, predictor, held_out, options, in_place, norms)
 
 

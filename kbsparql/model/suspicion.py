@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize, special
@@ -11,9 +12,14 @@ from kbsparql.core.arrays import Array
 from kbsparql.parallel import checkpoint
 
 _TERMS = 12
-_PENALTY = 10.0
 _ITERATIONS = 60
-_WEIGHT_OF_A_MISTAKE = 0.2  # what matters is the few true links that look worst
+
+
+class Manner(NamedTuple):
+    """Of fitting. A true link has the weight 1."""
+
+    penalty: float
+    weight_of_a_mistake: float
 
 
 @dataclass(frozen=True)
@@ -43,7 +49,7 @@ class Suspicion:
         )
 
 
-def loss(parameters: Array, inputs: Array, is_wrong: Array) -> tuple[float, Array]:
+def loss(parameters: Array, inputs: Array, is_wrong: Array, manner: Manner) -> tuple[float, Array]:
     """The penalised logistic loss and its gradient. parameters: for each input its own weight and its
     directions, and then the weights of the terms."""
     checkpoint()
@@ -51,12 +57,12 @@ def loss(parameters: Array, inputs: Array, is_wrong: Array) -> tuple[float, Arra
     terms = inputs @ first
     np.maximum(terms[:, 1:], 0, out=terms[:, 1:])
     scores = terms[:, 0] + terms[:, 1:] @ weights
-    weight = 1 - (1 - _WEIGHT_OF_A_MISTAKE) * is_wrong
+    weight = 1 - (1 - manner.weight_of_a_mistake) * is_wrong
     slopes = weight * (special.expit(scores) - is_wrong)
     at_terms = np.column_stack([slopes, (terms[:, 1:] > 0) * weights * slopes[:, None]])
     total = (weight * (np.logaddexp(0, scores) - is_wrong * scores)).sum(dtype=np.float64)
     gradient = np.append(inputs.T @ at_terms, slopes @ terms[:, 1:])
-    return total + _PENALTY / 2 * parameters @ parameters, gradient + _PENALTY * parameters
+    return total + manner.penalty / 2 * parameters @ parameters, gradient + manner.penalty * parameters
 
 
 def _layers(parameters: Array) -> tuple[Array, Array]:
@@ -64,11 +70,11 @@ def _layers(parameters: Array) -> tuple[Array, Array]:
     return single[:-_TERMS].reshape(-1, 1 + _TERMS), single[-_TERMS:]
 
 
-def fit(signs: Array, is_wrong: Array, random: np.random.Generator) -> Suspicion:
+def fit(signs: Array, is_wrong: Array, manner: Manner, random: np.random.Generator) -> Suspicion:
     mean, spread = signs.mean(axis=0), signs.std(axis=0) + np.float32(0.1)
     inputs = np.column_stack([(signs - mean) / spread, np.ones(len(signs), np.float32)])
     start = 0.1 * random.standard_normal(inputs.shape[1] * (1 + _TERMS) + _TERMS)
-    given = inputs, is_wrong.astype(np.float32)
+    given = inputs, is_wrong.astype(np.float32), manner
     found = optimize.minimize(loss, start, given, "L-BFGS-B", jac=True, options={"maxiter": _ITERATIONS})
     first, weights = _layers(found.x)
     slopes = first[:-1] / spread[:, None]

@@ -12,11 +12,11 @@ from kbsparql.core.inspecting import AT
 from kbsparql.errors import UsageError
 from kbsparql.graph.eligible import BUILT_IN
 from kbsparql.graph.evidence import by_predicate
+from kbsparql.graph.names import canonical
 from kbsparql.model.inspector import Inspection, tasks_of
 from kbsparql.model.norms import LEAST_EXAMPLES, Judgement
 from kbsparql.model.trained import Trained
 from kbsparql.parallel import Workers
-from kbsparql.store.literals import canonical
 
 UNJUDGED = (
     None,
@@ -60,7 +60,7 @@ class Scene:
     def _entity(self, term: terms.Node) -> int:
         if (number := self.model.names.find(term, "entity")) != NOBODY:
             return number
-        term = canonical([term])[0] if isinstance(term, Literal) else term
+        term = canonical(term)
         if term not in self._numbers:
             self._numbers[term] = self._known + len(self._newcomers)
             self._newcomers.append(term)
@@ -106,7 +106,7 @@ class Scene:
 
     def _judge(self, links: Array) -> tuple[Judgement, Array]:
         found = self.inspect(links)
-        return self._norms.judge(int(links[0, 1]), found.signs), found.ends[:, :, AT.is_alone].min(axis=1) > 0
+        return self._norms.judge(links, found.signs), found.ends[:, :, AT.is_alone].min(axis=1) > 0
 
     def verdicts(self, links: Array, status: Array, workers: Workers | None = None) -> Verdicts:
         """Each link is judged with itself hidden, if the graph states it."""
