@@ -1,4 +1,4 @@
-"""The child process that trains a PyKEEN model and scores its training triples. It must not import kbsparql."""
+"""The child process in which PyKEEN scores its own training triples. It must not import kbsparql."""
 
 import sys
 from pathlib import Path

@@ -50,13 +50,13 @@ def spoilt(
 
 def mistakes(
     graph: LinkGraph, links: Array, predicates: Array, random: np.random.Generator
-) -> tuple[Array, Array, Array]:
-    """Unstated links, the number of each one's kind, and the place of the link that it was made from."""
+) -> tuple[Array, Array]:
+    """Unstated links that are made from these, and the number of each one's kind."""
     kinds, out = random.choice(len(KINDS), len(links), p=list(KINDS.values())), links.copy()
     for number, kind in enumerate(KINDS):
         out[kinds == number] = spoilt(graph, links[kinds == number], kind, predicates, random)
     kept = np.flatnonzero(~rows_among(out, graph.links))
-    return out[kept], kinds[kept], kept
+    return out[kept], kinds[kept]
 
 
 def newcomers(graph: LinkGraph, count: int, random: np.random.Generator) -> tuple[Array, Array]:

@@ -1,13 +1,13 @@
-"""Fitting what validation needs, on the held-out links and on made-up mistakes."""
+"""Fitting what validation needs, on true links and on made-up mistakes."""
 
 import functools
-import itertools
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from kbsparql.core.arrays import Array, ids
+from kbsparql.core.arrays import Array, ids, rows_among
 from kbsparql.graph.editable import EditableGraph
 from kbsparql.graph.links import LinkGraph
 from kbsparql.model import mistakes, suspicion
@@ -16,104 +16,99 @@ from kbsparql.model.holdout import Fold
 from kbsparql.model.inspector import SIGNS, Inspector, tasks_of
 from kbsparql.model.norms import Norms
 from kbsparql.model.reference import Reference
-from kbsparql.model.suspicion import Suspicion
-from kbsparql.parallel import Workers, random_stream
+from kbsparql.parallel import Workers, progress, random_stream
 
 _TRUE, _HELD_OUT, _OF_A_NEWCOMER = range(-3, 0)
 _SWAPPED = suspicion.Manner(10.0, 0.2)  # what matters is the few true links that look worst
 _GROSS = suspicion.Manner(3.0, 1.0)
-_PARTS = 3
-_ROUNDS = 4
+_ROUNDS = 6
 _REPLACED_SHARE = 0.04  # of the links, in a round: more would make it another graph
 _NEWCOMERS_SHARE = 0.03
-_MISTAKES_PER_HELD_OUT = 0.5
+_BESIDE_PER_REPLACED = 0.1
+_EXAMPLES_PER_HELD_OUT = 0.5  # of either sort
 
 
 class _Examples(NamedTuple):
-    """kinds: that of a mistake, or a negative one for a true link.
-
-    origins: the link that each is, or was made from."""
+    """kinds: that of a mistake, or a negative one for a true link. Only _TRUE ones and mistakes are fitted."""
 
     signs: Array
     kinds: Array
-    origins: Array
+    predicates: Array
 
 
 class _Stage:
-    def __init__(self, graph: LinkGraph, usable: Array, seed: int, workers: Workers) -> None:
+    def __init__(self, graph: LinkGraph, usable: Array, reserved: Array, seed: int, workers: Workers) -> None:
+        """reserved: the links that the networks must not see."""
         self._graph, self._usable, self._seed, self._workers = graph, usable, seed, workers
+        self._free = np.flatnonzero(usable & ~rows_among(graph.links, reserved))
         self.inspector = Inspector(graph)
 
-    def signs(self, graph: EditableGraph, families: Families, links: Array) -> Array:
-        out, tasks = np.zeros((len(links), SIGNS), np.float32), tasks_of(links)
+    def examples(self, graph: EditableGraph, families: Families, links: Array, kinds: Array) -> _Examples:
+        signs, tasks = np.zeros((len(links), SIGNS), np.float32), tasks_of(links)
         inspect = functools.partial(self.inspector.inspect, graph, families)
         for rows, found in zip(
             tasks, self._workers.stream(inspect, [links[it] for it in tasks]), strict=True
         ):
-            out[rows] = found.signs
-        return out
+            signs[rows] = found.signs
+        return _Examples(signs, kinds, links[:, 1])
 
-    def rounds(self, families: Families, budget: int, true_budget: int) -> Iterator[_Examples]:
-        """In each, some links give way to mistakes, others get one beside them, and some entities are new."""
-        graph, links, usable = self._graph, self._graph.links, np.flatnonzero(self._usable)
-        size = min(int(_REPLACED_SHARE * len(usable)) + 1, budget * 2 // 3 // _ROUNDS)
-        for number in range(_ROUNDS):
-            random, edited = random_stream(self._seed, "mistakes", number), self.inspector.editable()
-            count = min(int(_NEWCOMERS_SHARE * graph.entity_count), size // 8) + 1
-            kept, lost = mistakes.newcomers(graph, count, random)
-            rest = random.permutation(np.setdiff1d(usable, np.union1d(kept, lost)))
-            replaced, beside, true = np.split(rest, [size, size * 3 // 2])
-            edited.change(links[np.append(lost, replaced)], links[:0])
-            kept, true = kept[self._usable[kept]], true[: true_budget // _ROUNDS]
-            origins = links[np.concatenate([replaced, beside, kept[::2]])]
-            wrong, kinds, made_from = mistakes.mistakes(graph, origins, links[usable, 1], random)
-            right = links[np.append(kept, true)]
-            yield _Examples(
-                self.signs(edited, families, np.vstack([right, wrong])),
-                np.append(np.repeat([_OF_A_NEWCOMER, _TRUE], [len(kept), len(true)]), kinds),
-                np.vstack([right, origins[made_from]]),
-            )
-
-
-def _cross_fitted(
-    examples: _Examples, seed: int, workers: Workers
-) -> tuple[tuple[Suspicion, Suspicion], Array]:
-    """The two suspicions, and each example's scores from the parts of them that did not see its origin."""
-    origin = np.unique(examples.origins, axis=0, return_inverse=True)[1]
-    left_out, is_true = (
-        random_stream(seed, "norms").integers(_PARTS, size=len(origin))[origin],
-        examples.kinds < 0,
-    )
-
-    def fit(task: tuple[bool, int]) -> Suspicion:
-        is_gross, part = task
-        used = (left_out != part) & (is_true | ((examples.kinds >= mistakes.FIRST_GROSS) == is_gross))
-        manner, random = _GROSS if is_gross else _SWAPPED, random_stream(seed, "norms", *task)
-        return suspicion.fit(examples.signs[used], ~is_true[used], manner, random)
-
-    tasks, scores = list(itertools.product((False, True), range(_PARTS))), np.zeros((len(origin), 2))
-    fitted = workers.map(fit, tasks, "Learning what is suspicious")
-    for (is_gross, part), own in zip(tasks, fitted, strict=True):
-        scores[left_out == part, int(is_gross)] = own.of(examples.signs[left_out == part])
-    return (Suspicion.mean(fitted[:_PARTS]), Suspicion.mean(fitted[_PARTS:])), scores
+    def round(self, number: int, families: Families, size: int) -> _Examples:
+        """Some links give way to mistakes, a few get one beside them, and some entities become newcomers."""
+        graph, links, random = self._graph, self._graph.links, random_stream(self._seed, "mistakes", number)
+        kept, lost = mistakes.newcomers(
+            graph, min(int(_NEWCOMERS_SHARE * graph.entity_count), size // 8) + 1, random
+        )
+        rest = random.permutation(np.setdiff1d(self._free, np.union1d(kept, lost)))
+        replaced, true = np.split(rest, [min(size, int(_REPLACED_SHARE * len(links)) + 1)])
+        edited, kept, true = self.inspector.editable(), kept[self._usable[kept]], true[:size]
+        edited.change(links[np.append(lost, replaced)], links[:0])
+        is_fitted = number % 3 == 0  # most newcomers are needed for their reference
+        beside = np.append(
+            true[: int(_BESIDE_PER_REPLACED * len(replaced))], kept[: len(kept) // 2 * is_fitted]
+        )
+        wrong, kinds = mistakes.mistakes(
+            graph, links[np.append(replaced, beside)], links[self._usable, 1], random
+        )
+        of_true = np.repeat([_TRUE if is_fitted else _OF_A_NEWCOMER, _TRUE], [len(kept), len(true)])
+        return self.examples(
+            edited, families, np.vstack([links[kept], links[true], wrong]), np.append(of_true, kinds)
+        )
 
 
 def fit_norms(
     graph: LinkGraph, usable: Array, folds: Sequence[Fold], most: int, seed: int, workers: Workers
 ) -> Norms:
     """usable: a mask of the links that could have been held out. most: how many the effort holds out."""
-    stage, held = _Stage(graph, usable, seed, workers), np.vstack([fold.links for fold in folds])
-    whole, budget = stage.inspector.editable(), int(_MISTAKES_PER_HELD_OUT * most)
-    signs = np.vstack([stage.signs(whole, fold.families, fold.links) for fold in folds])
-    made = stage.rounds(folds[-1].families, budget, max(budget - len(held), budget // 4))
-    parts = [_Examples(signs, np.full(len(held), _HELD_OUT), held), *made]
-    examples = _Examples(*map(np.concatenate, zip(*parts, strict=True)))
-    suspicions, scores = _cross_fitted(examples, seed, workers)
+    # A small graph has all its links held out in turn, and must spare some for the networks.
+    share = min(1.0, 0.6 * np.count_nonzero(usable) / sum(len(fold.links) for fold in folds))
+    held = [
+        random_stream(seed, "reserved").permutation(it.links)[: math.ceil(share * len(it.links))]
+        for it in folds
+    ]
+    stage = _Stage(graph, usable, np.vstack(held), seed, workers)
+    whole, size = stage.inspector.editable(), int(_EXAMPLES_PER_HELD_OUT * most / _ROUNDS)
+    parts = [
+        stage.examples(whole, fold.families, links, np.full(len(links), _HELD_OUT))
+        for fold, links in zip(folds, held, strict=True)
+    ]
+    parts += (
+        stage.round(number, folds[-1].families, size) for number in progress("Mistakes", items=range(_ROUNDS))
+    )
+    signs, kinds, predicates = map(np.concatenate, zip(*parts, strict=True))
+
+    def fit(is_gross: bool) -> suspicion.Suspicion:
+        used = (kinds == _TRUE) | ((kinds >= 0) & ((kinds >= mistakes.FIRST_GROSS) == is_gross))
+        manner, random = _GROSS if is_gross else _SWAPPED, random_stream(seed, "suspicion", is_gross)
+        return suspicion.fit(signs[used], kinds[used] >= 0, manner, random)
+
+    swapped, gross = workers.map(fit, [False, True])
 
     def reference(kind: int) -> Reference:
-        rows = examples.kinds == (kind if kind in examples.kinds else _HELD_OUT)
-        return Reference(ids(examples.origins[rows, 1]), scores[rows])
+        rows = kinds == (kind if kind in kinds else _HELD_OUT)
+        return Reference(
+            ids(predicates[rows]), np.column_stack([swapped.of(signs[rows]), gross.of(signs[rows])])
+        )
 
     counts = ids(np.bincount(graph.links[usable, 1], minlength=graph.predicate_count))
     is_new = np.bincount(graph.links[:, ::2].ravel(), minlength=graph.entity_count) == 0
-    return Norms(suspicions, reference(_HELD_OUT), reference(_OF_A_NEWCOMER), counts, is_new)
+    return Norms((swapped, gross), reference(_HELD_OUT), reference(_OF_A_NEWCOMER), counts, is_new)

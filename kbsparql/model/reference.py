@@ -24,7 +24,7 @@ def _combined(scores: Array) -> Array:
 
 @dataclass(frozen=True)
 class Reference:
-    """scores: float64 (links, 2), each from a network that was fitted without the link. See `Norms`."""
+    """scores: float64 (links, 2), the two suspicions of `Norms`, which were fitted without these links."""
 
     predicates: Array
     scores: Array

@@ -1,6 +1,5 @@
 """From a link's signs to the log-odds that it is wrong, by a small network."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,8 +10,8 @@ from kbsparql.core import standing
 from kbsparql.core.arrays import Array
 from kbsparql.parallel import checkpoint
 
-_TERMS = 12
-_ITERATIONS = 60
+_TERMS = 16
+_ITERATIONS = 80
 
 
 class Manner(NamedTuple):
@@ -37,16 +36,6 @@ class Suspicion:
         unbounded = np.full((2, len(self.own)), [[-1e30], [1e30]], np.float32)
         by = standing.Weights(self.own, unbounded, self.directions, self.offsets, self.weights)
         return standing.scores(by, signs) + self.constant
-
-    @staticmethod
-    def mean(parts: Sequence["Suspicion"]) -> "Suspicion":
-        return Suspicion(
-            np.mean([part.own for part in parts], axis=0),
-            np.hstack([part.directions for part in parts]),
-            np.concatenate([part.offsets for part in parts]),
-            np.concatenate([part.weights for part in parts]) / len(parts),
-            float(np.mean([part.constant for part in parts])),
-        )
 
 
 def loss(parameters: Array, inputs: Array, is_wrong: Array, manner: Manner) -> tuple[float, Array]:
