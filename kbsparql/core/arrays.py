@@ -10,6 +10,8 @@ Array = NDArray[Any]
 NOBODY = -1
 """Stands where an entity id is optional."""
 
+_WHOLE_ROW = np.dtype((np.void, 12))
+
 
 def ids(values: Any) -> Array:
     return np.ascontiguousarray(values, dtype=np.int32)
@@ -44,13 +46,20 @@ def complete_rows(rows: Array) -> Array:
     return ids(rows[(rows != NOBODY).all(axis=1)])
 
 
+def row_keys(rows: Array) -> Array:
+    """Rows of three ids, ready for `rows_in`."""
+    # The row of nobody spares the look-up an empty case.
+    return np.sort(ids(np.vstack([rows, [NOBODY - 1] * 3])).view(_WHOLE_ROW).ravel())
+
+
+def rows_in(rows: Array, keys: Array) -> Array:
+    wanted = ids(rows).view(_WHOLE_ROW).ravel()
+    return keys.take(np.searchsorted(keys, wanted), mode="clip") == wanted
+
+
 def rows_among(rows: Array, others: Array) -> Array:
     """Whether each row of three ids is one of the others."""
-    whole = np.dtype((np.void, 12))
-    # The row of nobody spares the look-up an empty case.
-    known = np.sort(ids(np.vstack([others, [NOBODY - 1] * 3])).view(whole).ravel())
-    wanted = ids(rows).view(whole).ravel()
-    return known.take(np.searchsorted(known, wanted), mode="clip") == wanted
+    return rows_in(rows, row_keys(others))
 
 
 class Lists(NamedTuple):

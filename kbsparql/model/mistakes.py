@@ -6,9 +6,9 @@ from kbsparql.core.arrays import Array, rows_among
 from kbsparql.graph.links import LinkGraph
 
 KINDS = {
-    "another object": 0.6,
-    "a common object": 0.05,
-    "another subject": 0.1,
+    "another object": 0.65,
+    "a common object": 0.04,
+    "another subject": 0.06,
     "any entity": 0.13,
     "reversed": 0.06,
     "another predicate": 0.06,

@@ -18,8 +18,8 @@ from kbsparql.model.norms import Norms
 from kbsparql.model.reference import Reference
 from kbsparql.parallel import Workers, progress, random_stream
 
-_TRUE, _HELD_OUT, _OF_A_NEWCOMER = range(-3, 0)
-_SWAPPED = suspicion.Manner(10.0, 0.2)  # what matters is the few true links that look worst
+_TRUE, _OWN, _HELD_OUT, _OF_A_NEWCOMER = range(-4, 0)
+_SWAPPED = suspicion.Manner(30.0, 0.5)
 _GROSS = suspicion.Manner(3.0, 1.0)
 _ROUNDS = 6
 _REPLACED_SHARE = 0.04  # of the links, in a round: more would make it another graph
@@ -29,7 +29,7 @@ _EXAMPLES_PER_HELD_OUT = 0.5  # of either sort
 
 
 class _Examples(NamedTuple):
-    """kinds: that of a mistake, or a negative one for a true link. Only _TRUE ones and mistakes are fitted."""
+    """kinds: that of a mistake, or a negative one for a true link. Of those, only _TRUE ones are fitted."""
 
     signs: Array
     kinds: Array
@@ -76,7 +76,13 @@ class _Stage:
 
 
 def fit_norms(
-    graph: LinkGraph, usable: Array, folds: Sequence[Fold], most: int, seed: int, workers: Workers
+    graph: LinkGraph,
+    usable: Array,
+    folds: Sequence[Fold],
+    final: Families,
+    most: int,
+    seed: int,
+    workers: Workers,
 ) -> Norms:
     """usable: a mask of the links that could have been held out. most: how many the effort holds out."""
     # A small graph has all its links held out in turn, and must spare some for the networks.
@@ -91,9 +97,9 @@ def fit_norms(
         stage.examples(whole, fold.families, links, np.full(len(links), _HELD_OUT))
         for fold, links in zip(folds, held, strict=True)
     ]
-    parts += (
-        stage.round(number, folds[-1].families, size) for number in progress("Mistakes", items=range(_ROUNDS))
-    )
+    own = random_stream(seed, "own").permutation(graph.links[usable])[:most]
+    parts.append(stage.examples(whole, final, own, np.full(len(own), _OWN)))
+    parts += (stage.round(number, final, size) for number in progress("Mistakes", items=range(_ROUNDS)))
     signs, kinds, predicates = map(np.concatenate, zip(*parts, strict=True))
 
     def fit(is_gross: bool) -> suspicion.Suspicion:
@@ -111,4 +117,5 @@ def fit_norms(
 
     counts = ids(np.bincount(graph.links[usable, 1], minlength=graph.predicate_count))
     is_new = np.bincount(graph.links[:, ::2].ravel(), minlength=graph.entity_count) == 0
-    return Norms((swapped, gross), reference(_HELD_OUT), reference(_OF_A_NEWCOMER), counts, is_new)
+    references = reference(_OWN), reference(_HELD_OUT), reference(_OF_A_NEWCOMER)
+    return Norms((swapped, gross), references, counts, is_new, graph.links[:0])

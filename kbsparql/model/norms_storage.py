@@ -13,12 +13,12 @@ from kbsparql.model.reference import Reference
 from kbsparql.model.suspicion import Suspicion
 
 _SUSPICIONS = "norms.swapped", "norms.gross"
-_REFERENCES = "norms.held_out", "norms.newcomers"
+_REFERENCES = "norms.own", "norms.held_out", "norms.newcomers"
 
 
 def stored(norms: Norms) -> dict[str, Array]:
-    arrays = {"norms.examples": norms.examples, "norms.is_new": norms.is_new}
-    parts: list[Suspicion | Reference] = [*norms.suspicions, norms.held_out, norms.newcomers]
+    arrays = {"norms.examples": norms.examples, "norms.is_new": norms.is_new, "norms.unseen": norms.unseen}
+    parts: list[Suspicion | Reference] = [*norms.suspicions, *norms.references]
     for prefix, part in zip(_SUSPICIONS + _REFERENCES, parts, strict=True):
         arrays |= {f"{prefix}.{it.name}": np.atleast_1d(getattr(part, it.name)) for it in fields(part)}
     return arrays
@@ -42,7 +42,8 @@ def _reference(prefix: str, predicate_count: int, arrays: CheckedArrays) -> Refe
 
 def loaded(graph: LinkGraph, arrays: CheckedArrays) -> Norms:
     swapped, gross = (_suspicion(prefix, arrays) for prefix in _SUSPICIONS)
-    held_out, newcomers = (_reference(prefix, graph.predicate_count, arrays) for prefix in _REFERENCES)
+    own, held_out, newcomers = (_reference(prefix, graph.predicate_count, arrays) for prefix in _REFERENCES)
     examples = arrays.shaped("norms.examples", np.int32, graph.predicate_count)
     is_new = arrays.shaped("norms.is_new", np.bool_, graph.entity_count)
-    return Norms((swapped, gross), held_out, newcomers, examples, is_new)
+    unseen = arrays.shaped("norms.unseen", np.int32, None, 3)
+    return Norms((swapped, gross), (own, held_out, newcomers), examples, is_new, unseen)

@@ -8,10 +8,9 @@ import numpy as np
 from kbsparql.core.arrays import Array
 
 _GROSS_DISCOUNT = 3.0  # gross mistakes stand out anyway, so the others get most of the false alarms
-_BORROWED = 200
+_BORROWED = 300
 _TAIL_SHARE = 0.03
 _LEAST_IN_THE_TAIL = 20
-_LEAST_SCALE = 1.0
 
 
 def _at_least(ordered: Array, values: Array) -> Array:
@@ -24,7 +23,7 @@ def _combined(scores: Array) -> Array:
 
 @dataclass(frozen=True)
 class Reference:
-    """scores: float64 (links, 2), the two suspicions of `Norms`, which were fitted without these links."""
+    """scores: float64 (links, 2), the two suspicions of `Norms`."""
 
     predicates: Array
     scores: Array
@@ -68,5 +67,5 @@ class Reference:
         Log-odds that are right fall off at least as fast as with a scale of 1.
         """
         tail = np.sort(self.scores, axis=0)[-max(int(_TAIL_SHARE * len(self.scores)), _LEAST_IN_THE_TAIL) :]
-        scale = np.maximum((np.median(tail, axis=0) - tail[0]) / np.log(2), _LEAST_SCALE)
+        scale = np.maximum((np.median(tail, axis=0) - tail[0]) / np.log(2), 1)
         return tail[0], scale, len(tail) / len(self.scores)

@@ -1,6 +1,7 @@
 """Putting a model's weights to work on a source's present triples."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -27,7 +28,8 @@ def reading(model: Trained, snapshot: Snapshot) -> Trained:
         constraints=snapshot.constraints,
         restatements=snapshot.restatements,
     )
-    norms = model.norms and replace(model.norms, is_new=(before == NOBODY) | model.norms.is_new[before])
+    earlier, links = model.norms, (old.links, snapshot.links)
+    norms = cache(lambda: earlier().carried_over(*links, before)) if earlier else None
     return replace(model, snapshot=snapshot, predictor=predictor, norms=norms)
 
 

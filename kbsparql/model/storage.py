@@ -66,7 +66,7 @@ def save(model: Trained, path: Path) -> None:
         "breadth": float(families.breadth),
     }
     if model.norms:
-        arrays |= norms_storage.stored(model.norms)
+        arrays |= norms_storage.stored(model.norms())
     if model.in_place:
         fields["in_place"] = model.in_place.stored()
     container.write(path, fields, arrays)
@@ -147,7 +147,7 @@ def _model(fields: dict[str, Any], arrays: CheckedArrays) -> Trained:
         InPlace.loaded(fields["in_place"], list(families.path_models)) if "in_place" in fields else None
     )
     norms = None if in_place else norms_storage.loaded(graph, arrays)
-    return Trained(snapshot, predictor, held_out, options, in_place, norms)
+    return Trained(snapshot, predictor, held_out, options, in_place, (lambda: norms) if norms else None)
 
 
 def load(path: Path) -> Trained:

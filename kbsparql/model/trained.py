@@ -1,9 +1,10 @@
 """A trained model, with the graph that it reads."""
 
 import logging
-from collections.abc import Iterable
+import math
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from kbsparql.core.arrays import Array
 from kbsparql.errors import UnknownTermError
@@ -30,6 +31,7 @@ class Trained:
 
     in_place: if it was trained so. Its snapshot then holds no links, or those pulled for one question,
     and it has no norms.
+    norms: fitted when they are first needed, for validating or saving.
     """
 
     snapshot: Snapshot
@@ -37,7 +39,7 @@ class Trained:
     held_out: Array
     options: TrainingOptions
     in_place: InPlace | None = None
-    norms: Norms | None = None
+    norms: Callable[[], Norms] | None = None
 
     @property
     def names(self) -> Names:
@@ -75,8 +77,17 @@ def train(
     numbers = to_predict(snapshot, predicates)
     tell_what_is_used(snapshot, numbers if predicates is None else None)
 
-    def fit(effort: Effort, workers: Workers) -> tuple[Predictor, Array, Norms]:
-        return Training(snapshot, numbers, options, effort, workers).run()
+    def fit(effort: Effort, workers: Workers) -> tuple[Predictor, Array, Callable[[], Norms]]:
+        predictor, held_out, fit_norms = Training(snapshot, numbers, options, effort, workers).run()
+        if deadline is not None:
+            norms = fit_norms(workers)
+            return predictor, held_out, lambda: norms
+
+        def later() -> Norms:
+            with workers.until(math.inf) as own:
+                return fit_norms(own)
+
+        return predictor, held_out, cache(later)
 
     if deadline is None:
         fitted = fit(EFFORTS[options.effort], workers)

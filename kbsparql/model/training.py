@@ -1,6 +1,8 @@
-"""The order of training: the families, their vote, the confidence, what reviews say of it, and the norms."""
+"""The order of training: the families, their vote, the confidence, then what reviews say of it."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -49,8 +51,8 @@ class Training:
             self._effort, self._seed, workers, "latent" in self._names, "types" in self._names
         )
 
-    def run(self) -> tuple[Predictor, Array, Norms]:
-        """The trained predictor, a HELD_OUT record for each link that it was tried on, and the norms."""
+    def run(self) -> tuple[Predictor, Array, Callable[[Workers], Norms]]:
+        """The predictor, a HELD_OUT record for each link that it was tried on, and what fits the norms."""
         folds, bare_folds, families = self._fit_folds()
         voted, usual, bare = self._fit_vote(folds, bare_folds)
         ranker, snapshot = Ranker(self._graph, families, voted), self._snapshot
@@ -60,7 +62,9 @@ class Training:
             ranker, calibrated, snapshot.false, snapshot.accepted, self._seed, self._workers
         )
         tried = records(usual, calibrated), records(bare, calibrated)
-        norms = fit_norms(self._graph, self._usable, folds, self._effort.held_out, self._seed, self._workers)
+        norms = partial(
+            fit_norms, self._graph, self._usable, folds, families, self._effort.held_out, self._seed
+        )
         predictor = Predictor(ranker, calibrated, doubts, snapshot.constraints, self._restatements)
         return predictor, np.concatenate(tried), norms
 

@@ -44,7 +44,7 @@ class Scene:
     def __init__(self, model: Trained) -> None:
         if model.norms is None:
             raise UsageError("A model that was trained in place cannot validate. Train with --read whole.")
-        self.model, self._norms, self.families = model, model.norms, model.predictor.ranker.families
+        self.model, self._norms, self.families = model, model.norms(), model.predictor.ranker.families
         self.graph, self._known = model.inspector.editable(), len(model.snapshot.entities)
         self._numbers: dict[terms.Node, int] = {}
         self._newcomers: list[terms.Node] = []
@@ -104,9 +104,16 @@ class Scene:
         """links: of one predicate."""
         return self.model.inspector.inspect(self.graph, self.families, links)
 
+    def _are_of_the_graph(self, links: Array) -> Array:
+        """As it was before any change."""
+        graph, is_known = self.model.snapshot.graph, (links[:, ::2] < self._known).all(axis=1)
+        return is_known & graph.states(2 * links[0, 1], links[:, 0] * is_known, links[:, 2])
+
     def _judge(self, links: Array) -> tuple[Judgement, Array]:
         found = self.inspect(links)
-        return self._norms.judge(links, found.signs), found.ends[:, :, AT.is_alone].min(axis=1) > 0
+        return self._norms.judge(links, found.signs, self._are_of_the_graph(links)), found.ends[
+            :, :, AT.is_alone
+        ].min(axis=1) > 0
 
     def verdicts(self, links: Array, status: Array, workers: Workers | None = None) -> Verdicts:
         """Each link is judged with itself hidden, if the graph states it."""
