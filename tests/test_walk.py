@@ -9,7 +9,7 @@ from graphs import DEMO, loaded, random_triples, snapshot_of, store_of
 import kbsparql
 from kbsparql.core.arrays import NOBODY, ids
 from kbsparql.features.trie import PathTrie
-from kbsparql.graph import links
+from kbsparql.graph import walking
 
 
 def walk(graph, paths, sources, breadth=np.inf, relation=0, hidden=None):
@@ -73,7 +73,7 @@ def test_walks_that_overflow_the_buffer_are_the_same(monkeypatch):
     graph = snapshot_of(store_of(random_triples(0))).graph
     paths, sources = some_paths(graph, 0), range(graph.entity_count)
     roomy = walk(graph, paths, sources)
-    monkeypatch.setattr(links, "_WALK_BUFFER", 7)
+    monkeypatch.setattr(walking, "_WALK_BUFFER", 7)
     assert walk(graph, paths, sources) == roomy
 
 

@@ -50,21 +50,25 @@ def _fan_out(steps: Steps, relation: int, entity: int) -> int:
 
 @part
 def _marks_of(
-    by: Places, steps: Steps, relation: int, source: int, hidden: int, out: Array
+    by: Places, steps: Steps, relation: int, source: int, answer: int, out: Array
 ) -> tuple[int, int]:
-    """List the source's marks, less the relation itself. Returns their number, and its degree."""
+    """List the source's marks, less the relation itself and what it owes to any link with the answer.
+
+    Returns their number, and its degree.
+    """
     count = degree = 0
     for other in range(len(steps.directory)):
-        edges = _fan_out(steps, other, source)
-        edges -= (other == relation and hidden != NOBODY) + (other == relation ^ 1 and hidden == source)
-        degree += edges
+        first, last = walk.edges_of(steps, other, source)
+        to_answer = lookup.holds(steps.targets, first, last, answer)
+        is_itself = other == relation or (other == relation ^ 1 and answer == source)
+        degree += last - first - (to_answer and is_itself)
         out[count] = other
-        count += edges > 0 and other != relation
+        count += last - first > to_answer and other != relation
     if by.typing >= 0:
         first, last = walk.edges_of(steps, by.typing, source)
         for edge in range(first, last):
             own = steps.targets[edge]
-            if own < by.entity_count and not (relation == by.typing and own == hidden):
+            if own < by.entity_count and own != answer:
                 for at in range(by.above.offsets[own], by.above.offsets[own + 1]):
                     out[count] = by.above.entities[at]
                     count += count + 1 < len(out)
@@ -147,7 +151,7 @@ def signs(
         row[AT.best_rival], row[AT.is_loop] = np.log(heights[0] / total + 1e-4), source == answer
         row[AT.known_lift] = np.arcsinh(known / max(others, 1))
         row[AT.answers], row[AT.has_no_answer] = np.log1p(others), others == 0
-        marked, degree = _marks_of(by, steps, relation, source, hidden[i], marks)
+        marked, degree = _marks_of(by, steps, relation, source, answer, marks)
         row[AT.degree], row[AT.is_alone], row[AT.marks] = np.log1p(degree), degree == 0, np.log1p(marked)
         _fit(by, relation, source, marks[:marked], row, oddest[i])
         having = max(by.sizes[relation, 1], 1)
