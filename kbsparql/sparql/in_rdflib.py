@@ -24,8 +24,10 @@ _CHECKED = "_kbsparql_checked"
 class _Binding:
     """model: None once it is withdrawn. displaced: the binding that answered before it."""
 
-    def __init__(self, model: Trained | None = None, displaced: "_Binding | None" = None) -> None:
-        self.model, self.displaced = model, displaced
+    def __init__(
+        self, model: Trained | None = None, displaced: "_Binding | None" = None, for_shapes: bool = False
+    ) -> None:
+        self.model, self.displaced, self.for_shapes = model, displaced, for_shapes
         self.per_thread = threading.local()  # so that a failure is raised in the query that hit it
 
     def value(self, model: Trained, iri: NamedNode, arguments: list[terms.Term]) -> terms.Node | None:
@@ -54,10 +56,10 @@ _EVERY_THREAD, _THIS_THREAD = _Slot(), _ThreadSlot()
 class Registration:
     """Lasts until `close`, or the end of its `with` block. The model that it displaced then returns."""
 
-    def __init__(self, model: Trained, this_thread: bool) -> None:
+    def __init__(self, model: Trained, this_thread: bool, for_shapes: bool = False) -> None:
         _hook_into_rdflib()
         self._slot = _THIS_THREAD if this_thread else _EVERY_THREAD
-        self._binding = self._slot.binding = _Binding(model, self._slot.binding)
+        self._binding = self._slot.binding = _Binding(model, self._slot.binding, for_shapes)
 
     def close(self) -> None:
         self._binding.model, self._binding.per_thread = None, threading.local()
@@ -69,6 +71,17 @@ class Registration:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def model_for_shapes() -> Trained | None:
+    """The latest that is registered for pySHACL as well."""
+    for slot in _THIS_THREAD, _EVERY_THREAD:
+        binding: _Binding | None = slot.binding
+        while binding:
+            if binding.for_shapes and (model := binding.model):
+                return model
+            binding = binding.displaced
+    return None
 
 
 def _hook_into_rdflib() -> None:
