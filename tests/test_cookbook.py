@@ -73,7 +73,9 @@ def construct_missing(engine):
 
 def doubtful_facts(engine):
     engine.update(f"INSERT {{ {ex('Lisbon')} {ex('inCountry')} {ex('Peru')} }} WHERE {{}}")
-    assert engine.ask("doubtful-facts.rq")[0][:2] == (ex("Lisbon"), ex("Peru"))
+    rows = engine.ask("doubtful-facts.rq")
+    assert rows[0][:2] == (ex("Lisbon"), ex("Peru")) and len(rows) < 5
+    assert all(0 < float(p_value.value) <= 0.01 for _, _, p_value in rows)
 
 
 def explain(engine):

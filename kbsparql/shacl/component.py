@@ -39,6 +39,7 @@ class _Run:
         self.demands = demands_in(self._shapes.graph)
         self._routes = routes_to(self._shapes.graph, self.demands)
         self.parameters: list[Any] = []
+        self._term = functools.cache(terms.from_rdflib)
 
     def take_over(self) -> None:
         if self._validator.options["sparql_mode"]:
@@ -71,11 +72,10 @@ class _Run:
 
     def _triples(self, shape: Any, values: _Values) -> Iterator[tuple[tuple[Any, Any], Triple | None]]:
         demand = self.demands[shape]
-        predicate = terms.from_rdflib(demand.predicate)
         for focus, own in values.items():
             for value in own:
                 subject, object = (value, focus) if demand.is_inverse else (focus, value)
-                yield (focus, value), as_triple(subject, predicate, object)
+                yield (focus, value), as_triple(self._term, subject, demand.predicate, object)
 
     @functools.cached_property
     def objections(self) -> dict[Any, _Objections]:

@@ -1,7 +1,7 @@
 """How the graph that pySHACL validates differs from the model's copy."""
 
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -21,12 +21,16 @@ _SIGNS_OF_OUR_OUTPUT = vocabulary.CONFIDENCE, vocabulary.ASSERTED_IN, vocabulary
 _Pairs = Iterable[tuple[Any, Any]]
 
 
-def as_triple(*nodes: Any) -> Triple | None:
+def as_triple(convert: Callable[[Any], Any], *nodes: Any) -> Triple | None:
     """None for what RDF does not allow, which rdflib lets through."""
     try:
-        return Triple(*(terms.from_rdflib(it) if isinstance(it, str) else it for it in nodes))  # type: ignore[arg-type]
+        return Triple(*map(convert, nodes))
     except (TypeError, ValueError):
         return None
+
+
+def _term(node: Any) -> Any:
+    return terms.from_rdflib(node) if isinstance(node, rdflib.term.Node) else node
 
 
 def _holds_only_facts(graph: Any) -> bool:
@@ -61,7 +65,7 @@ def difference(model: Trained, graph: Any) -> tuple[list[Triple], list[Triple]]:
         for subject, object in pairs:
             row = number(subject), predicate, number(object)
             if NOBODY in row:
-                added.append(as_triple(subject, names.predicate_term(predicate), object))
+                added.append(as_triple(_term, subject, names.predicate_term(predicate), object))
             else:
                 known.append(row)
     rows = ids(known).reshape(-1, 3)

@@ -17,7 +17,7 @@ from kbsparql.shacl import vocabulary
 COMPONENT, MIN_P_VALUE, WHOLE_RUN = (
     rdflib.URIRef(term.value) for term in (vocabulary.COMPONENT, vocabulary.MIN_P_VALUE, vocabulary.WHOLE_RUN)
 )
-_TARGETS = SH.targetClass, SH.targetNode, SH.targetSubjectsOf, SH.targetObjectsOf
+TARGETS = SH.targetClass, SH.targetNode, SH.targetSubjectsOf, SH.targetObjectsOf, SH.target
 
 
 class Demand(NamedTuple):
@@ -52,7 +52,7 @@ def _demand(shapes: rdflib.Graph, shape: Node) -> Demand:
 
 
 def _check_spelling(shapes: rdflib.Graph) -> None:
-    for shape in {shape for mark in (SH.path, *_TARGETS) for shape in shapes.subjects(mark)}:
+    for shape in {shape for mark in (SH.path, *TARGETS) for shape in shapes.subjects(mark)}:
         for name in shapes.predicates(shape):
             is_meant = str(name).startswith(terms.KB) or str(name).lower().endswith("minpvalue")
             if is_meant and name not in (MIN_P_VALUE, WHOLE_RUN):

@@ -21,13 +21,13 @@ from kbsparql import terms
 from kbsparql.errors import KbsparqlError, SourceError, UsageError
 from kbsparql.graph.names import Names
 from kbsparql.shacl import component
+from kbsparql.shacl.demands import TARGETS
 from kbsparql.shacl.offline import OfflineGraph
 from kbsparql.shacl.results import ShapeResult, ShapesReport
 from kbsparql.store.opening import has_scheme, is_path, is_store_object
 from kbsparql.store.source import Source
 from kbsparql.tasks.validate import Checker
 
-_TARGETS = SH.targetClass, SH.targetNode, SH.targetSubjectsOf, SH.targetObjectsOf, SH.target
 _log = logging.getLogger(__name__)
 
 
@@ -59,11 +59,13 @@ def _read(given: object) -> tuple[rdflib.Graph, Source]:
     for other in sorted(map(str, shapes.objects(None, OWL.imports, unique=True))):
         if (rdflib.URIRef(other), None, None) not in shapes and other.rstrip("#") != str(SH).rstrip("#"):
             _log.warning(f"{source.name} imports <{other}>, which is not fetched. Shapes there do not run.")
+    for shape in list(shapes.subjects(SH.target)):  # pySHACL would overlook one that has no type
+        shapes.add((shape, RDF.type, SH.PropertyShape if (shape, SH.path, None) in shapes else SH.NodeShape))
     return shapes, source
 
 
 def _has_targets(shapes: ShapesGraph) -> bool:
-    named = any((None, target, None) in shapes.graph for target in _TARGETS)
+    named = any((None, target, None) in shapes.graph for target in TARGETS)
     return named or any(shape.implicit_class_targets() for shape in shapes.shapes)
 
 

@@ -30,4 +30,7 @@ kb:PlausibilityConstraintComponent a sh:ConstraintComponent ;
     sh:validator [ a sh:SPARQLAskValidator ; sh:ask "{NEVER}" ;
                    sh:message "Not checked: kb:minPValue needs kbsparql." ] .
 """
-"""A validator that does not know kb:minPValue would ignore it. With this, it rejects every value."""
+"""A validator that does not know kb:minPValue would ignore it. With this, it rejects every value.
+
+pySHACL stops even before that, since it cannot name a parameter whose IRI is a URN.
+"""
