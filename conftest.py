@@ -25,3 +25,4 @@ def _docstring_examples(request, doctest_namespace, monkeypatch):
         monkeypatch.chdir(ROOT)
         doctest_namespace["connect"] = kbsparql.connect
         doctest_namespace["films"] = request.getfixturevalue("films")
+        doctest_namespace["demo"] = request.getfixturevalue("demo")

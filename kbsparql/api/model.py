@@ -249,6 +249,18 @@ class Model:
 
         return Registration(self._state(), this_thread)
 
+    def register_shapes(self, *, this_thread: bool = False) -> "Registration":
+        """Let `pyshacl.validate` check kb:minPValue. Otherwise like `register_functions`, which it includes.
+
+        >>> import pyshacl
+        >>> with demo.register_shapes():
+        ...     pyshacl.validate("fixtures/demo.ttl", shacl_graph="fixtures/demo-shapes.ttl")[0]
+        True
+        """
+        from kbsparql.shacl.component import register  # pySHACL is slow to import
+
+        return register(self._state(), this_thread)
+
     def save(self, path: PathLike) -> None:
         """Write the model, whole or not at all. An existing file is replaced only if it is a model."""
         storage.save(self._learned(), Path(path).expanduser())

@@ -10,6 +10,7 @@ SIGNS = 11
 
 _MOST = 48  # peers, and edges of the source
 _MOST_OF_A_RELATION = 16
+_SCANS_PER_SEARCH = 16  # a scan has no branch to mispredict
 
 
 @part
@@ -31,6 +32,29 @@ def _edges_but(steps: Steps, source: int, relation: int, answer: int, out: Array
     return count
 
 
+@part
+def _mark_holders(steps: Steps, way: int, peers: Array, wanted: Array, slots: Array, held: Array) -> int:
+    """Set held[1 + j, k] to whether peer k has an edge to wanted[j]. Returns how many have any edge.
+
+    slots: per entity, all zero before and after.
+    """
+    able = 0
+    for j in range(len(wanted)):
+        slots[wanted[j]], held[1 + j] = 1 + j, 0
+    for k in range(len(peers)):
+        first, last = walk.edges_of(steps, way, peers[k])
+        able += last > first
+        if last - first <= _SCANS_PER_SEARCH * len(wanted):
+            for at in range(np.uint32(first), np.uint32(last)):
+                held[slots[np.uint32(steps.targets[at])], k] = 1
+        else:
+            for j in range(len(wanted)):
+                held[1 + j, k] = lookup.holds(steps.targets, first, last, wanted[j])
+    for target in wanted:
+        slots[target] = 0
+    return able
+
+
 @kernel
 def likeness(
     steps: Steps, having: Array, entities: int, relation: int, sources: Array, answers: Array
@@ -40,14 +64,15 @@ def likeness(
     out = np.zeros((len(sources), SIGNS), np.float32)
     room = _MOST_OF_A_RELATION * len(steps.directory)
     edges, weights = np.empty((room, 2), np.int32), np.empty(room)
-    peers, shared, spans = np.empty(_MOST, np.int32), np.empty(_MOST), np.empty((_MOST, 2), np.int64)
+    peers, shared, wanted = np.empty(_MOST, np.int32), np.empty(_MOST), np.empty(_MOST, np.int32)
+    slots, held = np.zeros(32 * steps.directory.shape[1], np.uint8), np.empty((1 + _MOST, _MOST), np.uint8)
     for i in range(len(sources)):
         count = _edges_but(steps, sources[i], relation, answers[i], edges, weights)
         first, last = walk.edges_of(steps, relation ^ 1, answers[i])
         gap = lookup.first_not_below(steps.targets, first, last, sources[i])
         gap = gap if gap < last and steps.targets[gap] == sources[i] else last
         size = last - first - (gap < last)
-        asked, compared, looked_up, able = min(size, _MOST), min(count, _MOST), -1, 0
+        asked, compared, looked_up, start, able = min(size, _MOST), min(count, _MOST), -1, 0, 0
         for turn in range(asked):
             at = first + turn * size // asked
             peers[turn], shared[turn] = steps.targets[at + (at >= gap)], 0.0
@@ -60,13 +85,13 @@ def likeness(
             if holders <= 0:
                 continue
             if way != looked_up:
-                looked_up, able = way, 0
-                for k in range(asked):
-                    spans[k, 0], spans[k, 1] = walk.edges_of(steps, way, peers[k])
-                    able += spans[k, 1] > spans[k, 0]
+                looked_up, start, end = way, turn, turn
+                while end < compared and edges[end * count // compared, 0] == way:
+                    wanted[end], end = edges[end * count // compared, 1], end + 1
+                able = _mark_holders(steps, way, peers[:asked], wanted[start:end], slots, held)
             rarity = max(np.log(entities / holders), 0.01) * weights[at]
             for k in range(asked):
-                holds = lookup.holds(steps.targets, spans[k, 0], spans[k, 1], target)
+                holds = held[1 + turn - start, k]
                 holding, shared[k] = holding + holds, shared[k] + rarity * holds
             expected = able * min(holders / max(having[way] - 1, 1), 1.0)
             lift = np.log((holding + 0.5) / (expected + 0.5))

@@ -83,7 +83,10 @@ class _Run:
         values, checker = self._values(), BatchChecker(self.model)
         checker.apply(*difference(self.model, self._validator.target_graph.impl))
         triples = {shape: dict(self._triples(shape, values[shape])) for shape in self.demands}
-        standards = {shape: Standard(it.alpha, not it.whole_run, 0) for shape, it in self.demands.items()}
+        standards = {
+            shape: Standard(it.alpha, not it.whole_run, 0, with_paths=it.whole_run)
+            for shape, it in self.demands.items()
+        }
         asked: dict[Standard, set[Triple]] = defaultdict(set)
         for shape, own in triples.items():
             asked[standards[shape]].update(filter(None, own.values()))

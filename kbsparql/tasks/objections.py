@@ -48,7 +48,9 @@ def _reasons(scene: Scene, link: Array, ends: Array, oddest: Array, is_reversed:
         yield f"None of the paths that usually go with {predicate} speaks for it."
 
 
-def findings(scene: Scene, links: Array, p_values: Array, fails: Array) -> Iterator[Finding]:
+def findings(
+    scene: Scene, links: Array, p_values: Array, fails: Array, with_paths: bool
+) -> Iterator[Finding]:
     """links: of one predicate."""
     found, predicate = scene.inspect(links), int(links[0, 1])
     back = scene.verdicts(ids(links[:, ::-1]), np.full(len(links), JUDGED)).p_value
@@ -56,7 +58,7 @@ def findings(scene: Scene, links: Array, p_values: Array, fails: Array) -> Itera
     for i, link in enumerate(links):
         rivals = [it for it in found.rivals[i, 0].tolist() if it != NOBODY]
         subject, paths = int(link[0]), []
-        if rivals:
+        if rivals and with_paths:
             why = path_evidence.heaviest(scene, predicate, subject, rivals[0], _PATHS_SHOWN, only_for=True)
             paths = path_evidence.named(why, scene.model.names, scene.triple_terms)
         reason = " ".join(_reasons(scene, link, found.ends[i], found.oddest[i], is_reversed[i]))

@@ -25,12 +25,14 @@ class Standard:
     """alpha: the false-alarm rate per triple. each: fail on any finding, whatever the size of the run.
 
     top: how many findings to describe beyond those that fail, or None for all. exceptions: accepted triples.
+    with_paths: give each finding its `evidence`, which costs as much as judging dozens of triples.
     """
 
     alpha: float = DEFAULT_ALPHA
     each: bool = False
     top: int | None = None
     exceptions: Collection[Triple] = ()
+    with_paths: bool = True
 
     def __post_init__(self) -> None:
         check_share("alpha", self.alpha)
@@ -104,9 +106,10 @@ class Checker:
 
         def describe(rows: Array) -> list[tuple[int, Finding]]:
             own = shown[rows]
-            return list(
-                zip(rows, objections.findings(self._scene, links[own], p_value[own], fails[own]), strict=True)
+            found = objections.findings(
+                self._scene, links[own], p_value[own], fails[own], standard.with_paths
             )
+            return list(zip(rows, found, strict=True))
 
         tasks = tasks_of(links[shown])
         described = workers.map(describe, tasks, "Collecting evidence") if workers else map(describe, tasks)
