@@ -93,6 +93,16 @@ def test_a_finding_says_what_to_expect_with_triples_of_the_graph(checker):
     assert "swapped" in found.reason
 
 
+def test_beside_a_stated_only_value_that_one_is_expected(checker):
+    (found,) = checker.check([triple("Lisbon", "inCountry", "Peru")], (), Standard(0.05)).findings
+    assert found.expected == [ex("Portugal")]
+
+
+def test_a_gross_error_about_a_new_entity_fails(checker):
+    change = [triple("Cusco", RDF_TYPE, "City"), triple("Cusco", "inCountry", "FernandoPessoa")]
+    assert checker.check(change, (), Standard()).findings[0][:5:4] == (ex("Cusco"), True)
+
+
 def test_a_corrected_value_is_no_second_value(checker):
     wrong, right = (triple("PaulCezanne", "bornIn", place) for place in ("AixEnProvence", "Paris"))
     (second,) = checker.p_values([right])

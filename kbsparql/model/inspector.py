@@ -16,6 +16,7 @@ from kbsparql.model.families import Families
 
 SIGNS = 2 * (inspecting.SIGNS + peers.SIGNS) + nearness.SIGNS
 _LINKS_PER_TASK = 1000
+_BREADTH = 200  # broader walks rank likely answers better, but find no more errors
 
 
 class Inspection(NamedTuple):
@@ -63,7 +64,8 @@ class Inspector:
         self, graph: EditableGraph, families: Families, relation: int, sources: Array, answers: Array
     ) -> list[Array]:
         hidden = graph.hiding(relation, sources, answers)
-        walks = families.path_models[relation].walk(graph, relation, sources, hidden, families.breadth)
+        breadth = min(families.breadth, _BREADTH)
+        walks = families.path_models[relation].walk(graph, relation, sources, hidden, breadth)
         found = [
             inspecting.signs(
                 self._pinned, graph.steps, relation, sources[at], answers[at], hidden[at], touched, sums

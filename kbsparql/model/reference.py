@@ -30,9 +30,9 @@ class Reference:
 
     def p_values(self, predicate: int, scores: Array) -> Array:
         """A share's rank among the links' own shares keeps its promise, whatever it has borrowed."""
-        as_low = np.searchsorted(self._own_shares, self._shares(predicate, _combined(scores)), "right")
-        p_value = (as_low + 1) / (len(self.scores) + 1)
-        return np.where(as_low, p_value, np.minimum(p_value, self.rarity(scores)))
+        shares, least = self._shares(predicate, _combined(scores)), 1 / (len(self.scores) + 1)
+        as_low = np.searchsorted(self._own_shares, shares, "right")
+        return np.where(shares > 0, (as_low + 1) * least, np.minimum(least, self.rarity(scores)))
 
     def rarity(self, scores: Array) -> Array:
         """The chance that a true link of any predicate is as far out, also beyond all of these."""

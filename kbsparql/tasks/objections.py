@@ -24,6 +24,18 @@ def _holders(scene: Scene, mark: int) -> str:
     return f"that are the {_PLACES[mark & 1]} of {names.label(names.predicate_term(mark // 2))}"
 
 
+def _takes_one(scene: Scene, relation: int) -> bool:
+    _, sources, single = scene.model.inspector.places.sizes[relation].tolist()
+    return sources - single <= _FEW_WITH_SEVERAL * sources
+
+
+def _expected(scene: Scene, link: Array, rivals: Array) -> list[int]:
+    """Where one value is usual, another that is stated is the one to expect."""
+    stated = scene.graph.answers(2 * link[1], link[:1]).entities
+    others = stated[stated != link[2]][: len(rivals)]
+    return (others if len(others) and _takes_one(scene, 2 * link[1]) else rivals[rivals != NOBODY]).tolist()
+
+
 def _reasons(scene: Scene, link: Array, ends: Array, oddest: Array, is_reversed: bool) -> Iterator[str]:
     names, sizes = scene.model.names, scene.model.inspector.places.sizes
     predicate = names.label(names.predicate_term(link[1]))
@@ -38,8 +50,8 @@ def _reasons(scene: Scene, link: Array, ends: Array, oddest: Array, is_reversed:
                 f"{'are' if alike > 1 else 'is'} the {_PLACES[way]} of {predicate}."
             )
     for way in 0, 1:
-        _, sources, single = sizes[2 * link[1] + way].tolist()
-        if not ends[way, AT.has_no_answer] and sources - single <= _FEW_WITH_SEVERAL * sources:
+        if not ends[way, AT.has_no_answer] and _takes_one(scene, 2 * link[1] + way):
+            _, sources, single = sizes[2 * link[1] + way].tolist()
             yield (
                 f"The {_PLACES[way]} has another {_PLACES[1 - way]} for {predicate}, "
                 f"while {single:,} of {sources:,} have just one."
@@ -56,7 +68,7 @@ def findings(
     back = scene.verdicts(ids(links[:, ::-1]), np.full(len(links), JUDGED)).p_value
     is_reversed = (back > np.maximum(_MUCH_LIKELIER * p_values, 0.1)) & ~scene.graph.holds(links[:, ::-1])
     for i, link in enumerate(links):
-        rivals = [it for it in found.rivals[i, 0].tolist() if it != NOBODY]
+        rivals = _expected(scene, link, found.rivals[i, 0])
         subject, paths = int(link[0]), []
         if rivals and with_paths:
             why = path_evidence.heaviest(scene, predicate, subject, rivals[0], _PATHS_SHOWN, only_for=True)
