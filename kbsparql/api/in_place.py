@@ -59,7 +59,7 @@ class InPlaceConnection(Connection):
             "score and explain. For the rest, train with --read whole."
         )
 
-    _state = _read_state = answer = update = materialize = _refuse
+    _state = _state_of = answer = update = materialize = validate = _refuse
 
     def _lookups(self) -> Lookups:
         if not self._copies:

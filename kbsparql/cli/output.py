@@ -116,12 +116,14 @@ class Printer:
             writer.writerow(fields)
             writer.writerows([_inert(self.exact(value)) for value in row] for row in rows)
         else:
-            self._table(fields, [list(row) for row in rows], ours)
+            print(*self.table(fields, [list(row) for row in rows], ours), sep="\n")
+            self.declare_prefixes()
 
     def record(self, fields: Mapping[str, Any]) -> None:
         print(escaped(json.dumps(self.exact(fields), ensure_ascii=False)))
 
-    def _table(self, fields: Sequence[str], rows: list[list[Any]], ours: bool) -> None:
+    def table(self, fields: Sequence[str], rows: Sequence[Sequence[Any]], ours: bool = True) -> list[str]:
+        """The line of the headings, then one for each row."""
         columns = []
         for at, field in enumerate(fields):
             values = [row[at] for row in rows]
@@ -135,17 +137,16 @@ class Printer:
             columns.append(
                 [gap + cell if is_number else cell + gap for cell, gap in zip(cells, gaps, strict=True)]
             )
-        for line in zip(*columns, strict=True):
-            print("  ".join(line).rstrip())
-        self.declare_prefixes()
+        return ["  ".join(line).rstrip() for line in zip(*columns, strict=True)]
+
+    def declarations(self) -> list[str]:
+        """So that the paths printed since the last call can be pasted into a query."""
+        used, self._prefixes_used = sorted(self._prefixes_used & self._names.prefixes.keys()), set()
+        return [f"PREFIX {prefix}: <{self._names.prefixes[prefix]}>" for prefix in used]
 
     def declare_prefixes(self) -> None:
-        """So that the paths above can be pasted into a query."""
-        if used := sorted(self._prefixes_used & self._names.prefixes.keys()):
-            print()
-        for prefix in used:
-            print(f"PREFIX {prefix}: <{self._names.prefixes[prefix]}>")
-        self._prefixes_used.clear()
+        if lines := self.declarations():
+            print("", *lines, sep="\n")
 
     def solution_value(self, term: Any) -> Any:
         """A query's terms are shown as the query would write them, since it can ask for labels."""

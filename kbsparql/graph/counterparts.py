@@ -4,6 +4,7 @@ An IRI is itself. A blank node's label means nothing outside one reading of its 
 by its surroundings, which are hashed as in colour refinement.
 """
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from kbsparql.core.arrays import NOBODY, Array
 from kbsparql.graph.snapshot import Snapshot
 
-_DEPTH = 4
+DEPTH = 4
 
 
 def counterparts(old: Snapshot, new: Snapshot) -> Array:
@@ -43,10 +44,8 @@ def _match(old: Snapshot, new: Snapshot, before: Array, is_described: bool) -> N
     for turn, (old_colour, new_colour) in enumerate(reversed(rounds)):
         was, now = was[~np.isin(was, before)], now[before[now] == NOBODY]
         # Nodes that are alike at full depth are twins, and pair off in order. Others must be unique.
-        old_keys, old_nodes = _told_apart(was, old_colour[was], with_twins=turn == 0)
-        new_keys, new_nodes = _told_apart(now, new_colour[now], with_twins=turn == 0)
-        _, at_old, at_new = np.intersect1d(old_keys, new_keys, assume_unique=True, return_indices=True)
-        before[new_nodes[at_new]] = old_nodes[at_old]
+        at_old, at_new = alike(old_colour[was], new_colour[now], with_twins=turn == 0)
+        before[now[at_new]] = was[at_old]
 
 
 def _blank_nodes(snapshot: Snapshot) -> Array:
@@ -55,13 +54,20 @@ def _blank_nodes(snapshot: Snapshot) -> Array:
     return np.array(sorted(blank, key=snapshot.entities.labels.__getitem__), np.int64)
 
 
-def _told_apart(nodes: Array, colours: Array, with_twins: bool) -> tuple[Array, Array]:
-    """Distinct keys, and the node of each. Repeated colours are numbered, or else left out."""
+def alike(old: Array, new: Array, with_twins: bool) -> tuple[Array, Array]:
+    """The places of equal colours, in pairs. Repeated colours pair off in order, or else are left out."""
+    (old_keys, old_places), (new_keys, new_places) = (_told_apart(it, with_twins) for it in (old, new))
+    _, at_old, at_new = np.intersect1d(old_keys, new_keys, assume_unique=True, return_indices=True)
+    return old_places[at_old], new_places[at_new]
+
+
+def _told_apart(colours: Array, with_twins: bool) -> tuple[Array, Array]:
+    """Distinct keys, and the place of each."""
     order = np.argsort(colours, kind="stable")
     ordered = colours[order]
     first, last = np.searchsorted(ordered, ordered), np.searchsorted(ordered, ordered, "right")
     kept = with_twins | (last - first == 1)
-    return (ordered + (np.arange(len(order)) - first).astype(np.uint64))[kept], nodes[order[kept]]
+    return (ordered + (np.arange(len(order)) - first).astype(np.uint64))[kept], order[kept]
 
 
 def _colours(snapshot: Snapshot, numbers: Array, is_described: bool) -> Iterator[Array]:
@@ -70,18 +76,24 @@ def _colours(snapshot: Snapshot, numbers: Array, is_described: bool) -> Iterator
     is_blank[snapshot.entities.starting_with("_:")] = True
     sources, relations, targets = snapshot.graph.directed()
     used = is_blank[sources] & ~(is_described & (relations % 2 == 1))
-    sources, kinds, targets = sources[used], _mixed(relations[used]), targets[used]
-    colours = _mixed(np.where(is_blank, NOBODY - 1, numbers))
+    colours = mixed(np.where(is_blank, NOBODY - 1, numbers))
     literals = snapshot.literals[is_blank[snapshot.literals[:, 0]]]
-    np.add.at(colours, literals[:, 0], _mixed(literals[:, 1]))
-    for _ in range(_DEPTH):
+    np.add.at(colours, literals[:, 0], mixed(literals[:, 1]))
+    edges = sources[used], relations[used], targets[used]
+    return itertools.islice(refined(colours, is_blank, edges), DEPTH)
+
+
+def refined(colours: Array, is_blank: Array, edges: tuple[Array, Array, Array]) -> Iterator[Array]:
+    """Endlessly, the colours with one more step of the edges hashed into those of the blank nodes."""
+    sources, kinds, targets = edges[0], mixed(edges[1]), edges[2]
+    while True:
         total = colours.copy()
-        np.add.at(total, sources, _mixed(kinds + _mixed(colours[targets])))
-        colours = np.where(is_blank, _mixed(total), colours)
+        np.add.at(total, sources, mixed(kinds + mixed(colours[targets])))
+        colours = np.where(is_blank, mixed(total), colours)
         yield colours
 
 
-def _mixed(values: Array) -> Array:
+def mixed(values: Array) -> Array:
     """SplitMix64, so that sums of different values differ."""
     bits = values.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):

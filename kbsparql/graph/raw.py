@@ -3,13 +3,13 @@
 import itertools
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
-from pyoxigraph import Literal, NamedNode, Triple
+from pyoxigraph import Literal, NamedNode, Quad, Triple
 
 from kbsparql import terms
 from kbsparql.core.arrays import NOBODY, Array, ids
@@ -17,7 +17,7 @@ from kbsparql.errors import TooLittleDataError
 from kbsparql.graph.term_index import TermIndex
 from kbsparql.parallel import progress
 from kbsparql.store.literals import canonical
-from kbsparql.store.source import Source
+from kbsparql.store.source import Review, Source
 
 DENIAL = tuple(terms.OWL + name for name in ("sourceIndividual", "assertionProperty", "targetIndividual"))
 
@@ -51,6 +51,22 @@ class RawGraph:
         mask[list(self.literals)] = True
         return mask
 
+    @cached_property
+    def is_blank(self) -> Array:
+        """As `is_literal`."""
+        return np.array([key.startswith("_:") for key in self.keys] + [False])
+
+    def with_rows(self, rows: Array) -> "RawGraph":
+        return replace(self, rows=rows)
+
+    def triples(self, rows: Array) -> list[Triple]:
+        """rows: without NOBODY."""
+        nodes: dict[int, Any] = {
+            place: self.literals.get(place) or terms.node_of(self.keys[place])
+            for place in np.unique(rows).tolist()
+        }
+        return [Triple(nodes[s], nodes[p], nodes[o]) for s, p, o in rows.tolist()]
+
     def rows_of(self, predicate: str) -> Array:
         """Those that link two entities."""
         rows = self.rows[self.rows[:, 1] == self.number(predicate)]
@@ -67,22 +83,41 @@ class RawGraph:
         return self.index(self.keys[number] for number in np.unique(numbers).tolist())
 
 
-def read(source: Source) -> RawGraph:
+def read(source: Source, may_be_empty: bool = False) -> RawGraph:
+    number, rows = _numbered(progress("Reading", items=source.facts()))
+    source.check_terms(number)
+    raw = _encoded(number, rows, source.reviews)
+    raw = replace(raw, name=source.name, prefixes=source.prefixes, id_base=source.id_base)
+    return raw if rows or may_be_empty else not_empty(raw)
+
+
+def not_empty(raw: RawGraph) -> RawGraph:
+    if not len(raw.rows):
+        raise TooLittleDataError(f"The graph is empty: there are no facts in {raw.name}.")
+    return raw
+
+
+def of_triples(triples: Iterable[Quad | Triple]) -> RawGraph:
+    return _encoded(*_numbered(triples), ())
+
+
+def _numbered(facts: Iterable[Quad | Triple]) -> tuple[dict[terms.Node, int], "array[int]"]:
     number: dict[terms.Node, int] = defaultdict(itertools.count().__next__)
     for iri in terms.OWL + "members", terms.SUBCLASS:  # `Axioms` writes other predicates as these
         number[NamedNode(iri)]
     rows = array("i")
-    for quad in progress("Reading", items=source.facts()):
+    for quad in facts:
         subject: Any = quad.subject
         value = quad.object
         rows.extend(
             (number[subject], number[quad.predicate], NOBODY if type(value) is Triple else number[value])
         )
-    if not rows:
-        raise TooLittleDataError(f"The graph is empty: there are no facts in {source.name}.")
-    source.check_terms(number)
+    return number, rows
+
+
+def _encoded(number: dict[terms.Node, int], rows: "array[int]", reviews: Sequence[Review]) -> RawGraph:
     accepted, rejected = (
-        ids([number[term] for review in source.reviews if review.accepted == kind for term in review[:3]])
+        ids([number[term] for review in reviews if review.accepted == kind for term in review[:3]])
         for kind in (True, False)
     )
     nodes = list(number)
@@ -94,7 +129,7 @@ def read(source: Source) -> RawGraph:
     if len(numbers) < len(keys):  # one value was written in several ways
         merged = ids([*map(numbers.get, keys), NOBODY])
         triples = [merged[part] for part in triples]
-    known: Any = keys, numbers, literals, {}, source.name, source.prefixes, source.id_base
+    known: Any = keys, numbers, literals, {}, "", {}, None
     return _with_denials(RawGraph(triples[0], triples[1], triples[2], *known))
 
 

@@ -36,7 +36,7 @@ def _expression_nodes(raw: RawGraph) -> Array:
     nodes = np.concatenate([to_lists[:, 0], to_lists[:, 2], described[:, 0]])
     if not len(nodes):
         return nodes
-    is_blank = np.array([key.startswith("_:") for key in raw.keys] + [False])
+    is_blank = raw.is_blank
     nodes, cells = nodes[is_blank[nodes]], _using(raw, RDF + "first", RDF + "rest")
     cells = cells[is_blank[cells[:, 0]] & is_blank[cells[:, 2]]]
     parts = csgraph.connected_components(incidence(cells[:, 0], cells[:, 2], (len(raw.keys),) * 2))[1]

@@ -31,6 +31,10 @@ def is_source(given: Any) -> bool:
     return is_path(given) or is_endpoint(given) or is_store_object(given) or is_frame(given)
 
 
+def are_sources(given: Any) -> bool:
+    return isinstance(given, list | tuple) and all(map(is_source, given))
+
+
 def _links_in(source: Source, is_document: bool, valued: Container[str]) -> Iterator[Candidate]:
     """A document's blank nodes are its own, so they must match none of the model's."""
     literals = 0
@@ -49,7 +53,7 @@ def _links_in(source: Source, is_document: bool, valued: Container[str]) -> Iter
         )
 
 
-def _listed(item: Any) -> Candidate:
+def as_candidate(item: Any) -> Candidate:
     if isinstance(item, Quad | Triple) or hasattr(item, "confidence"):
         return Candidate((item.subject, item.predicate, item.object))
     size = len(item) if hasattr(item, "__len__") and not isinstance(item, str | dict | set) else 0
@@ -69,7 +73,7 @@ def candidates_in(
     valued: the predicates whose literals are links.
     """
     if not is_source(given):
-        return map(_listed, given)
+        return map(as_candidate, given)
     if isinstance(store := open_store(given, 0, options), Table):
         return (
             Candidate((s, p, o), number, store.place(line)) for line, (s, p, o), number in store.scored_rows()
