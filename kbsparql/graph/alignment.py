@@ -20,13 +20,18 @@ _DEEPEST = 32
 Pairs = tuple[Array, Array]
 
 
+def _distinct(values: Array) -> Array:
+    """Asked for counts, NumPy sorts. Otherwise it hashes, which is many times slower on a million values."""
+    return np.unique(values, return_counts=True)[0]
+
+
 class _Unsettled:
     """The rows of each version that still have an open blank node."""
 
     def __init__(self, old: Array, new: Array, is_open: Array) -> None:
         self.is_open = is_open
         self.old, self.new = (rows[self.touching(rows, is_open)] for rows in (old, new))
-        self.was, self.now = (np.unique(rows[:, ::2][is_open[rows[:, ::2]]]) for rows in (self.old, self.new))
+        self.was, self.now = (_distinct(it[:, ::2][is_open[it[:, ::2]]]) for it in (self.old, self.new))
 
     @staticmethod
     def touching(rows: Array, nodes: Array) -> Array:
@@ -47,14 +52,14 @@ class _Unsettled:
         """A mask of the nodes whose connected group the other version has too."""
         nodes, kinds = np.append(self.was, self.now), 0
         for colours in self._colours(_DEEPEST):
-            if kinds == (kinds := len(np.unique(colours[nodes]))):
+            if kinds == (kinds := len(_distinct(colours[nodes]))):
                 break
         rows = np.vstack([self.old, self.new])
         rows = rows[self.is_open[rows[:, 0]] & self.is_open[rows[:, 2]]]
         count, groups = csgraph.connected_components(incidence(rows[:, 0], rows[:, 2], (len(colours),) * 2))
         hashes = np.zeros(count, np.uint64)
         np.add.at(hashes, groups[nodes], mixed(colours[nodes]))
-        was, now = np.unique(groups[self.was]), np.unique(groups[self.now])
+        was, now = _distinct(groups[self.was]), _distinct(groups[self.now])
         at_old, at_new = alike(hashes[was], hashes[now], with_twins=True)
         return np.isin(groups, np.append(was[at_old], now[at_new]))
 
