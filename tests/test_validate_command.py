@@ -24,8 +24,8 @@ EX = "http://example.org/"
 PREFIXES = f"""PREFIX ex: <{EX}> PREFIX rdfs: <{rdflib.RDFS}> PREFIX rdf: <{rdflib.RDF}>
 PREFIX owl: <{rdflib.OWL}> PREFIX sh: <{rdflib.SH}>\n"""
 TRUE = "ex:MarieCurie ex:nationality ex:Poland ."
-WRONG = "ex:lem a ex:Writer ; ex:nationality ex:Poland ; ex:bornIn ex:MarieCurie ."
-WRONG_LINE = f"<{EX}lem> <{EX}bornIn> <{EX}MarieCurie> ."
+WRONG = "ex:lem a ex:Writer ; ex:nationality ex:Poland . ex:Warsaw ex:bornIn ex:MarieCurie ."
+WRONG_LINE = f"<{EX}Warsaw> <{EX}bornIn> <{EX}MarieCurie> ."
 LITERAL, NEW_PREDICATE = "the value is a literal", "the model does not know the predicate"
 HEADER = "# kbsparql baseline, format 1\n"
 
@@ -76,12 +76,12 @@ def test_a_change_has_the_p_value_that_sparql_gives(kb):
 
 def test_every_form_of_a_change_means_the_same(kb):
     ttl = written("c.ttl", WRONG + "ex:lem rdfs:label 'Lem' .")
-    table = "ex:lem,a,Writer\nex:lem,nationality,Poland\nex:lem,born in,Marie Curie\nex:lem,rdfs:label,Lem\n"
+    table = "ex:lem,a,Writer\nex:lem,nationality,Poland\nWarsaw,born in,Marie Curie\nex:lem,rdfs:label,Lem\n"
     store, graph = pyoxigraph.Store(), rdflib.Graph().parse(ttl)
     store.load(path=ttl)
     expected = kb.validate(ttl)
-    assert (failing(expected), expected.judged) == ([["Lem", "born in", "Marie Curie"]], 3)
-    assert expected.unjudged == {LITERAL: 1}
+    assert (failing(expected), expected.judged) == ([["Warsaw", "born in", "Marie Curie"]], 3)
+    assert expected.unjudged == {LITERAL: 1} and expected.label(NamedNode(EX + "lem")) == "Lem"
     rows = [line.split(",") for line in table.splitlines()]
     for change in written("c.csv", table), [ttl, "c.csv"], rows, store, list(store), graph, list(graph):
         assert kb.validate(change) == expected
@@ -90,6 +90,10 @@ def test_every_form_of_a_change_means_the_same(kb):
 def test_plain_ids_are_those_of_the_source():
     source = written("g.tsv", "".join(f"{i}\tin\t{i % 3 + 100}\n" for i in range(9)))
     assert kbsparql.validate(source, change=written("c.csv", "4,in,101\n")).unjudged == {}
+
+
+def test_a_label_is_found_however_it_was_saved(kb):
+    assert kb.validate([("Krako\u0301w", "in\u00a0country", "Poland")]) == kb.validate([])
 
 
 def test_a_bad_row_is_named(validate):
@@ -167,7 +171,7 @@ def test_a_model_of_strangers_judges_and_warns(validate):
 
 def test_every_format_has_the_verdict_and_the_counts(validate):
     label = r"=A1 <b> & ]]> \"x\" \u0001\u001b\uffff\n"
-    change = written("c.ttl", f'{WRONG} ex:lem rdfs:label "{label}" ; ex:likes ex:Peru .')
+    change = written("c.ttl", f'{WRONG} ex:Warsaw rdfs:label "{label}" ; ex:likes ex:Peru .')
     shapes = written("s.ttl", "[] sh:targetNode ex:lem ; sh:property [sh:path ex:wroteIn ; sh:minCount 1] .")
     out = {}
     for format in "table", "json", "csv", "junit", "turtle":
@@ -177,7 +181,7 @@ def test_every_format_has_the_verdict_and_the_counts(validate):
         out[format] = outcome.out
     assert "\x1b" not in out["table"] and out["table"].splitlines()[-1].startswith("Failed: 1 triple")
     finding, shape, summary = map(json.loads, out["json"].splitlines())
-    assert (finding["expected"][0], shape["focus"], summary["passed"]) == (EX + "Warsaw", EX + "lem", False)
+    assert (finding["subject"], shape["focus"], summary["passed"]) == (EX + "Warsaw", EX + "lem", False)
     kinds = [row["kind"] for row in csv.DictReader(io.StringIO(out["csv"]))]
     assert kinds == ["finding", "shape", "unjudged", "unjudged", "summary"]
     [suite] = ElementTree.fromstring(out["junit"].encode())
@@ -218,7 +222,7 @@ def test_a_baseline_keeps_what_people_wrote(validate):
     Path("b.nt").write_bytes("\r\n".join([*top, *last, *first, "# the end"]).encode())
     assert validate(*options).status == 1
     assert validate(*options, "--update-baseline").status == 0
-    lines = [*top, *first, WRONG_LINE + " # lem — born in — Marie Curie", *last, "# the end", ""]
+    lines = [*top, *first, WRONG_LINE + " # Warsaw — born in — Marie Curie", *last, "# the end", ""]
     assert Path("b.nt").read_bytes().decode().split("\r\n") == lines
     outcome = validate(*options)
     assert outcome.status == 0 and "1 more that the baseline accepts" in outcome.out
@@ -236,8 +240,9 @@ def test_an_audit_tells_entries_that_are_no_longer_needed(kb):
 
 
 def test_blank_nodes_are_accepted_only_by_hand(validate):
-    options = "--change", written("c.ttl", WRONG.replace("ex:lem", "[]")), "--baseline", "b.nt"
-    line = WRONG_LINE.replace(f"<{EX}lem>", "_:any")
+    change = written("c.ttl", "[] ex:bornIn ex:MarieCurie .")
+    options = "--change", change, "--each", "--alpha", 0.2, "--baseline", "b.nt"
+    line = WRONG_LINE.replace(f"<{EX}Warsaw>", "_:any")
     outcome = validate(*options, "--update-baseline")
     assert outcome.status == 1 and line in outcome.err and "_:" not in Path("b.nt").read_text()
     written("b.nt", HEADER + line)
