@@ -161,12 +161,17 @@ def test_what_cannot_be_judged_does_not_pass(validate):
     assert validate("--alpha", 1).fails_with("alpha")
 
 
-def test_a_model_of_strangers_judges_and_warns(validate):
-    strangers = written("g.ttl", DEMO.read_text().replace("ex:Marie", "ex:M"))
-    assert "Train on this one" not in validate(source=strangers).err
-    Path("g.nt").write_text("".join(f"<a:{i}> <{EX}borders> <a:{(i + 1) % 9}> .\n" for i in range(9)))
-    outcome = validate(source="g.nt")
-    assert "Judged 9" in outcome.out and "only 0 of" in outcome.err
+def test_a_model_must_know_some_of_the_subjects(validate):
+    ring = "".join(f"<a:{i}> ex:borders <a:{(i + 1) % 9}> ." for i in range(9))
+    assert validate(source=written("g.ttl", ring)).fails_with("does not fit", "none of its 9")
+    outcome = validate(source=written("g.ttl", ring + "ex:Peru ex:borders <a:0> ."))
+    assert "Judged 10" in outcome.out and "only 1 of" in outcome.err
+    assert "knows only" not in validate("--top", 0).err
+
+
+def test_one_triple_is_not_taken_for_three_sources(kb):
+    with pytest.raises(kbsparql.UsageError, match="single triple"):
+        kb.validate(("Poland", "capital", "Warsaw"))
 
 
 def test_every_format_has_the_verdict_and_the_counts(validate):

@@ -130,7 +130,7 @@ class Validator:
         else:
             state = ground.state_of(raw.not_empty(before))
         if ground.model:
-            _notice_strangers(ground.model, self._difference.after)
+            _check_acquaintance(ground.model.snapshot, state.snapshot, ground.source.name)
         return state
 
     @cached_property
@@ -224,13 +224,18 @@ class Validator:
         return missing_links(state, None, least, workers, subjects=subjects, without=reviewed).statements
 
 
-def _notice_strangers(model: Trained, graph: RawGraph) -> None:
-    """Judging needs no entity to be known. But the rates of such a model are those of another graph."""
-    keys = model.snapshot.entities.keys
-    subjects = (keys[number] for number in np.unique(model.snapshot.links[:, 0]).tolist())
-    named = [key for key in subjects if not key.startswith("_:")]
-    if named and len(graph.rows) and 2 * (known := sum(key in graph.numbers for key in named)) < len(named):
+def _check_acquaintance(model: Snapshot, graph: Snapshot, name: str) -> None:
+    """By subjects, since unrelated graphs share classes and values."""
+    keys = (graph.entities.keys[number] for number in np.unique(graph.links[:, 0]).tolist())
+    named = [key for key in keys if not key.startswith("_:")]
+    known = np.count_nonzero(model.entities.find_all(named) != NOBODY)
+    if named and not known:
+        raise UsageError(
+            f"The model does not fit {name}: it knows none of its {len(named):,} subject(s). "
+            "Train on this graph, or give it as a --change to the model's."
+        )
+    if 2 * known < len(named):
         log.warning(
-            f"The graph has only {known:,} of the {len(named):,} subjects that the model learned from. "
-            "Unless the two graphs are alike, false alarms may exceed alpha. Train on this one."
+            f"The model knows only {known:,} of the graph's {len(named):,} subjects, "
+            "so it may overlook mistakes. Train it again."
         )

@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -134,10 +135,17 @@ def _in_sources(given: list[Any], reader: _Reader, options: ReadOptions) -> Iter
         yield from (_own(quad.triple) for quad in opened(documents).facts())
 
 
+def _is_one_triple(given: Any) -> bool:
+    is_three = isinstance(given, list | tuple) and len(given) == 3
+    return is_three and all(isinstance(it, str) and not os.path.lexists(it) for it in given)
+
+
 def additions(
     given: Any, graph: RawGraph, snapshot: Callable[[], Snapshot], options: ReadOptions
 ) -> list[Triple]:
     """given: a source, a list of them, or a list of triples. snapshot: called only to look text up."""
+    if _is_one_triple(given):  # as sources, its IRIs would be asked as endpoints
+        raise UsageError("Expected a list of triples, or of files that exist. Put a single triple in a list.")
     reader = _Reader(graph, snapshot, options.base)
     if is_source(given) or (are_sources(given) and given):
         found = _in_sources([given] if is_source(given) else list(given), reader, options)
