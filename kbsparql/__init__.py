@@ -19,14 +19,17 @@ if TYPE_CHECKING:
     from kbsparql.api.connection import Connection, Updated
     from kbsparql.api.curation import review, reviews, runs, statements, undo
     from kbsparql.api.model import Model, load
+    from kbsparql.api.report import Report
     from kbsparql.api.serving import serve
     from kbsparql.api.training import train
     from kbsparql.api.trial import trial
+    from kbsparql.api.validating import validate
     from kbsparql.publish.listing import RunSummary, StoredStatement
     from kbsparql.publish.reviewing import Decision
     from kbsparql.publish.runs import Run
     from kbsparql.publish.undoing import Undone
     from kbsparql.server.running import Server
+    from kbsparql.tasks.findings import Finding
     from kbsparql.tasks.predict import Prediction
     from kbsparql.tasks.rules import Rule
     from kbsparql.tasks.score import Fused
@@ -39,14 +42,17 @@ _NAMES_IN = {
     "api.connection": ("Connection", "Updated"),
     "api.curation": ("review", "reviews", "runs", "statements", "undo"),
     "api.model": ("Model", "load"),
+    "api.report": ("Report",),
     "api.serving": ("serve",),
     "api.training": ("train",),
     "api.trial": ("trial",),
+    "api.validating": ("validate",),
     "publish.listing": ("RunSummary", "StoredStatement"),
     "publish.reviewing": ("Decision",),
     "publish.runs": ("Run",),
     "publish.undoing": ("Undone",),
     "server.running": ("Server",),
+    "tasks.findings": ("Finding",),
     "tasks.predict": ("Prediction",),
     "tasks.rules": ("Rule",),
     "tasks.score": ("Fused",),
@@ -57,12 +63,14 @@ _NAMES_IN = {
 __all__ = [
     "Connection",
     "Decision",
+    "Finding",
     "Fused",
     "KbsparqlError",
     "Model",
     "ModelFileError",
     "Prediction",
     "QueryError",
+    "Report",
     "Rule",
     "Run",
     "RunSummary",
@@ -88,6 +96,7 @@ __all__ = [
     "train",
     "trial",
     "undo",
+    "validate",
 ]
 
 

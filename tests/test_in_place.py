@@ -315,7 +315,7 @@ def test_what_cannot_work_in_place_says_so(cli, model_file, films_file, tmp_path
     assert cli("predict", films_file, "--source", store, "--read", "in-place", *ford).fails_with(
         "trained with"
     )
-    for command in ["materialize"], ["query", "--query", "ASK {}"], ["serve", "--port", 0]:
+    for command in ["materialize"], ["validate"], ["query", "--query", "ASK {}"], ["serve", "--port", 0]:
         assert cli(*command, store, "--model", model_file).fails_with("trained in place")
     training = "train", "--read", "in-place", "--output", tmp_path / "m.kbm"
     assert cli(*training, store).fails_with("needs --predicate")

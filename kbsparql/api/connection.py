@@ -9,13 +9,15 @@ from typing import Any, NamedTuple
 import pyoxigraph
 
 from kbsparql.api import curation
-from kbsparql.api.model import Model, Terms, listed
+from kbsparql.api.model import Model, PathLike, Terms, listed
 from kbsparql.api.present import Present
+from kbsparql.api.report import Report
 from kbsparql.api.training import learn
+from kbsparql.api.validation import Ground, Request, Validator
 from kbsparql.core.arrays import NOBODY, Array
 from kbsparql.errors import UsageError
 from kbsparql.graph.names import Names
-from kbsparql.graph.raw import read
+from kbsparql.graph.raw import RawGraph
 from kbsparql.graph.snapshot import snapshot_like, snapshot_of
 from kbsparql.model.fingerprint import fingerprint
 from kbsparql.model.rereading import reading
@@ -33,7 +35,9 @@ from kbsparql.store.draft import change_of
 from kbsparql.store.engine import Consumed, LazyResult, QueryResult, run_query, whole
 from kbsparql.store.operations import operations_of
 from kbsparql.store.source import Source, graph_named
+from kbsparql.tasks.findings import DEFAULT_ALPHA
 from kbsparql.tasks.missing import instances_of, missing_links
+from kbsparql.tasks.validate import Standard
 from kbsparql.terms import Term, TermLike
 
 log = logging.getLogger(__name__)
@@ -71,9 +75,9 @@ class Connection(Model):
         vocabulary: GraphOptions,
     ) -> None:
         self._source, self._jobs, self._model_file = source, jobs, model_file
-        self._vocabulary = vocabulary
+        self._vocabulary, self._given = vocabulary, model
         self._weights = model._learned() if model else None
-        self._present = Present(source, self._read_state)
+        self._present = Present(source, self._state_of)
         self._one_update_at_a_time = threading.Lock()
 
     def _state(self) -> Trained:
@@ -82,8 +86,7 @@ class Connection(Model):
     def _learned(self) -> Trained:
         return self._state()
 
-    def _read_state(self) -> Trained:
-        raw = read(self._source)
+    def _state_of(self, raw: RawGraph) -> Trained:
         if self._weights is not None:
             return reading(self._weights, snapshot_like(raw, self._weights.snapshot, self._vocabulary))
         log.info("No model was given, so one is trained first. `kbsparql train` saves one for reuse.")
@@ -234,6 +237,54 @@ class Connection(Model):
                 found.statements, found.scope, origin, options, of_class, left_out, started, target=into
             )
             return writing.write(run, target, _seen(names, subjects), dry_run) if target else run
+
+    def validate(
+        self,
+        change: Any = None,
+        *,
+        since: Any = None,
+        alpha: float = DEFAULT_ALPHA,
+        each: bool = False,
+        top: int | None = None,
+        missing: bool | float = False,
+        shapes: Any = None,
+        baseline: PathLike | None = None,
+        update_baseline: bool = False,
+    ) -> Report:
+        """Judge the source's own triples, or a change, in the graph as it will be. The source stays as it is.
+
+        change: additions, as a source or a list of triples. since: an earlier version of the source.
+        alpha: the false-alarm rate per triple. each: fail on any finding, whatever the size of the run.
+        top: how many findings to describe. Those that fail are all described.
+        missing: also find the confident missing values. A number is their least confidence.
+        shapes: SHACL shapes to run as well. baseline: a file of accepted exceptions.
+        update_baseline: add the triples that fail to it.
+
+        >>> kb = connect("fixtures/star-wars.ttl", films)
+        >>> report = kb.validate([("ex:starWars", "ex:starredIn", "ex:ford")], alpha=0.05)
+        >>> report.passed, report.label(report.findings[0].object)
+        (False, 'Harrison Ford')
+        """
+        request = Request(
+            change, since, Standard(alpha, each, top), missing, shapes, baseline, update_baseline
+        )
+        # What is learned from an earlier version must not become this connection's model.
+        learner = (
+            self
+            if since is None
+            else Connection(self._source, self._given, self._jobs, None, self._vocabulary)
+        )
+        version = self._present.version()
+        ground = Ground(
+            self._source,
+            self._vocabulary,
+            self._given._learned() if self._given else None,
+            lambda: self._present.facts(version),
+            lambda: self._present.state(version),
+            learner._state_of,
+        )
+        with Workers(self._jobs) as workers:
+            return Validator(ground, request).report(workers)
 
     def _origin(self, model: Trained, into: Any) -> Origin:
         options = asdict(model.options) | {"paths": list(model.names.given_paths.values())}

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from kbsparql.core.arrays import Array
 from kbsparql.errors import ModelFileError, UsageError
 from kbsparql.graph.names import Names
-from kbsparql.graph.triples import candidates_in, is_source, triples_in
+from kbsparql.graph.triples import are_sources, candidates_in, triples_in
 from kbsparql.model import storage
 from kbsparql.model.trained import Trained
 from kbsparql.options import (
@@ -196,8 +196,7 @@ class Model:
         )
         tested = list(read_triples(test))
         validation = None if valid is None else (list(read_triples(valid)), read_triples(valid_negatives))
-        are_sources = isinstance(known, list | tuple) and all(map(is_source, known))
-        true = itertools.chain.from_iterable(map(read_triples, known if are_sources else [known]))
+        true = itertools.chain.from_iterable(map(read_triples, known if are_sources(known) else [known]))
         with Workers(self._jobs) as workers:
             result = evaluate(state, tested, [*true, *(validation[0] if validation else ())], workers)
             if negatives is not None:

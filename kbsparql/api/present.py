@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from kbsparql.errors import WriteError
+from kbsparql.graph.raw import RawGraph, not_empty, read
 from kbsparql.model.trained import Trained
 from kbsparql.store import updating
 from kbsparql.store.change import Change
@@ -19,8 +20,9 @@ Version = Callable[[], Hashable]
 class Present:
     """Threads may share it."""
 
-    def __init__(self, source: Source, read_state: Callable[[], Trained]) -> None:
-        self._source, self._read_state = source, read_state
+    def __init__(self, source: Source, state_of: Callable[[RawGraph], Trained]) -> None:
+        self._source, self._state_of = source, state_of
+        self._facts: tuple[Hashable, RawGraph] | None = None
         self._state: tuple[Hashable, Trained] | None = None
         self._union: tuple[Hashable, Union] | None = None
         self._lock = threading.RLock()
@@ -29,10 +31,18 @@ class Present:
         """For one call. It takes a pass over a store object, so it is found once, and only if needed."""
         return functools.cache(self._source.version)
 
+    def facts(self, version: Version) -> RawGraph:
+        """They hold every literal, so they are kept only for those who ask."""
+        with self._lock:
+            if self._facts is None or self._facts[0] != version():
+                self._facts = version(), read(self._source, may_be_empty=True)
+            return self._facts[1]
+
     def state(self, version: Version) -> Trained:
         with self._lock:
             if self._state is None or self._state[0] != version():
-                self._state = version(), self._read_state()
+                facts = not_empty(self.facts(version)) if self._facts else read(self._source)
+                self._state = version(), self._state_of(facts)
             return self._state[1]
 
     def union(self, version: Version) -> Union:

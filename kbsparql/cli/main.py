@@ -12,11 +12,13 @@ from tqdm import tqdm
 from kbsparql.cli.commands import cli
 from kbsparql.cli.output import printable
 from kbsparql.cli.serve_command import serve
+from kbsparql.cli.validate_command import validate
 from kbsparql.errors import KbsparqlError
 
 _FAILED = 2
 
 cli.add_command(serve)
+cli.add_command(validate)
 
 
 class _Notices(logging.Handler):

@@ -1,9 +1,11 @@
 """Between the model's numbers and terms as people type and read them."""
 
+import copy
 import difflib
 import functools
 import heapq
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar, cast
@@ -43,6 +45,7 @@ class Names:
     ) -> None:
         self._indexes = {"entity": entities, "predicate": predicates, "attribute": attributes}
         self._id_base = id_base
+        self._more_labels: dict[str, str] = {}
         self.given_paths: dict[Path, str] = {
             (2 * number,): sparql(path) for number, path in enumerate(given, len(predicates))
         }
@@ -62,6 +65,12 @@ class Names:
         """Knows no terms, but can shorten IRIs."""
         nothing = TermIndex.of([])
         return Names(nothing, nothing, nothing, prefixes, id_base)
+
+    def showing(self, labels: dict[str, str]) -> "Names":
+        """The same, except that `label` prefers these, by key. Their terms may be unknown."""
+        names = copy.copy(self)
+        names._more_labels = labels
+        return names
 
     def entity(self, given: TermLike) -> int:
         """The number of an entity. Raises UnknownTermError."""
@@ -120,7 +129,9 @@ class Names:
         for key in self.readings(given):
             if (number := index.find(key)) != NOBODY:
                 return number
-        matches = self._by_label(kind).get(given, [])
+        # Spreadsheets and macOS bring no-break spaces, and accents apart from their letters.
+        labels = self._by_label(kind)
+        matches = labels.get(given) or labels.get(" ".join(unicodedata.normalize("NFC", given).split()), [])
         if len(matches) > 1:
             shown = ", ".join(str(terms.node_of(index.keys[number])) for number in matches[:5])
             raise UnknownTermError(f"{len(matches)} terms are called {given!r}. Name one in full: {shown}.")
@@ -196,7 +207,8 @@ class Names:
 
     def label(self, term: terms.Node) -> str:
         """For people: the graph's label, else the IRI's last part."""
-        key = terms.key_of(term)
+        if (key := terms.key_of(term)) in self._more_labels:
+            return self._more_labels[key]
         for kind, index in self._indexes.items():
             if (number := self.find(term, kind)) != NOBODY and index.labels[number]:
                 return index.labels[number]

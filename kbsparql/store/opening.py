@@ -21,6 +21,7 @@ from kbsparql.store.oxigraph import OxigraphFolder, OxigraphStore
 from kbsparql.store.protocol import Store, Target
 from kbsparql.store.rdf_file import RdfFile
 from kbsparql.store.read_options import DEFAULTS, ReadOptions
+from kbsparql.store.stand_in import StandIn
 from kbsparql.store.table import Table
 from kbsparql.store.table_file import TableFile
 from kbsparql.store.table_frame import TableFrame
@@ -77,6 +78,8 @@ def _path(given: Any) -> Path:
 
 def open_store(given: object, number: int = 0, options: ReadOptions = DEFAULTS) -> Store:
     """`number` keeps its blank nodes apart from those of other files."""
+    if isinstance(given, StandIn):
+        return given.opened(number, options)
     if is_endpoint(given):
         return Endpoint(address_of(given), options.graphs)
     if is_database(given):

@@ -67,12 +67,15 @@ def _format_of(start: str, named: RdfFormat) -> RdfFormat:
 class RdfFile:
     """Blank nodes are numbered in order of appearance, and kept apart by the file's `number`."""
 
-    def __init__(self, path: Path, number: int = 0, options: ReadOptions = DEFAULTS) -> None:
-        self.path, self.name = path, str(path)
+    def __init__(
+        self, path: Path, number: int = 0, options: ReadOptions = DEFAULTS, original: Path | None = None
+    ) -> None:
+        """original: where it is taken to lie, for its relative IRIs."""
+        self.path, self.name, self.original = path, str(path), original or path
         self.prefixes: dict[str, str] = {}
         self.format, self._number, self._fetch = FORMATS[text.extension(path)], number, options.fetch
         # Without its extensions, so that copies in other formats name the same things.
-        self._base = options.base or text.unpacked_name(path.resolve()).with_suffix("").as_uri()
+        self._base = options.base or text.unpacked_name(self.original.resolve()).with_suffix("").as_uri()
 
     def version(self) -> Hashable:
         return text.file_version(self.path)
@@ -87,7 +90,7 @@ class RdfFile:
                     raise
                 yield from itertools.islice(self._read_again(), next(given), None)
         except ContentError as error:
-            place = f"{self.path}, line {error.line}" if error.line else self.path
+            place = f"{self.name}, line {error.line}" if error.line else self.name
             raise SourceError(f"{place}: cannot be read as {self.format.name}: {error}.") from error
 
     def _read_again(self) -> Iterator[Quad]:
@@ -104,7 +107,7 @@ class RdfFile:
             self.format = _format_of(pieces.start, FORMATS[text.extension(self.path)])
             try:
                 if self.format == RdfFormat.JSON_LD:
-                    document = json_ld.Document("".join(pieces), self.path, self._fetch)
+                    document = json_ld.Document("".join(pieces), self.original, self._fetch)
                     parser = pyoxigraph.parse(document.text, self.format, base_iri=self._base, lenient=True)
                     yield from self._renamed(document.checked(parser), None)
                 else:

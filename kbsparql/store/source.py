@@ -95,7 +95,7 @@ class Source:
             if is_endpoint(item):
                 self._given[place], self._update_url = address_of(item, self._update_url), None
         self._graphs = set(map(graph_named, graphs))
-        options = ReadOptions(base, id_base, header, fetch, frozenset(self._graphs))
+        self.options = options = ReadOptions(base, id_base, header, fetch, frozenset(self._graphs))
         self.stores = [open_store(item, number, options) for number, item in enumerate(self._given)]
         if len(self.stores) == 1 and isinstance(self.stores[0], Endpoint):
             self._graphs = set(self.stores[0].graphs)

@@ -45,7 +45,7 @@ def _reasons(scene: Scene, link: Array, ends: Array, oddest: Array, is_reversed:
         mark, alike, others = oddest[way].tolist()
         if ends[way, AT.misfit] > _CLEAR_MISFIT:
             yield (
-                f"{names.label(scene.term(link[2 * way]))} does not fit: of the {others:,} other entities "
+                f"{scene.label(scene.term(link[2 * way]))} does not fit: of the {others:,} other entities "
                 f"{_holders(scene, mark)}, {f'only {alike:,}' if alike else 'none'} "
                 f"{'are' if alike > 1 else 'is'} the {_PLACES[way]} of {predicate}."
             )

@@ -12,7 +12,7 @@ from kbsparql.core.inspecting import AT
 from kbsparql.errors import UsageError
 from kbsparql.graph.eligible import BUILT_IN
 from kbsparql.graph.evidence import by_predicate
-from kbsparql.graph.names import canonical
+from kbsparql.graph.names import Names, canonical
 from kbsparql.model.inspector import Inspection, tasks_of
 from kbsparql.model.norms import LEAST_EXAMPLES, Judgement
 from kbsparql.model.trained import Trained
@@ -41,7 +41,7 @@ class Verdicts(NamedTuple):
 class Scene:
     """Making one costs little, and its first change one copy of the links. One thread may change it."""
 
-    def __init__(self, model: Trained) -> None:
+    def __init__(self, model: Trained, shown: Names | None = None) -> None:
         if model.norms is None:
             raise UsageError("A model that was trained in place cannot validate. Train with --read whole.")
         self.model, self._norms, self.families = model, model.norms(), model.predictor.ranker.families
@@ -49,6 +49,7 @@ class Scene:
         self._numbers: dict[terms.Node, int] = {}
         self._newcomers: list[terms.Node] = []
         self._valued = set(model.snapshot.valued)
+        self.label = (shown or model.names).label
 
     def term(self, entity: int) -> terms.Node:
         is_known = entity < self._known

@@ -8,6 +8,7 @@ import numpy as np
 from pyoxigraph import Triple
 
 from kbsparql.core.arrays import Array, complete_rows, rows_among
+from kbsparql.graph.names import Names
 from kbsparql.model.inspector import tasks_of
 from kbsparql.model.trained import Trained
 from kbsparql.options import check_share, check_whole
@@ -45,8 +46,9 @@ class Checker:
     A call costs in proportion to the triples that it is given. One thread at a time may use it.
     """
 
-    def __init__(self, model: Trained) -> None:
-        self._scene = Scene(model)
+    def __init__(self, model: Trained, shown: Names | None = None) -> None:
+        """shown: has the labels of entities that the model lacks, for the reasons."""
+        self._scene = Scene(model, shown)
 
     def apply(self, added: Iterable[Triple], removed: Iterable[Triple] = ()) -> None:
         """removed: triples that no graph of the source holds any longer."""
