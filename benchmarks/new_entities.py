@@ -104,7 +104,6 @@ def _rows(data: Dataset, split: str, effort: str, seed: int, scratch: Path) -> I
 @click.option("--models", type=click.Path(file_okay=False, path_type=Path), help="Keep and reuse them here.")
 def main(folders: Sequence[Path], effort: str, split: str, seed: int, models: Path | None) -> None:
     """Measure on each of FOLDERS. A written link is right only if the valid or test split has it."""
-    logging.getLogger("kbsparql").setLevel(logging.ERROR)
     with arguments.reading():
         datasets = [Dataset.read(folder) for folder in folders]
     with tempfile.TemporaryDirectory() as scratch:
@@ -113,4 +112,5 @@ def main(folders: Sequence[Path], effort: str, split: str, seed: int, models: Pa
 
 
 if __name__ == "__main__":
+    logging.getLogger("kbsparql").setLevel(logging.ERROR)
     main()

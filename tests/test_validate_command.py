@@ -156,7 +156,9 @@ def test_missing_values_are_about_the_change_and_do_not_fail(kb):
 
 def test_what_cannot_be_judged_does_not_pass(validate):
     assert validate(source=FILMS).fails_with("does not fit")
-    assert validate("--change", written("c.ttl", "ex:Peru ex:likes ex:Chile .")).fails_with(NEW_PREDICATE)
+    assert validate("--change", written("c.ttl", "<a:Peru> <a:likes> <a:Chile> .")).fails_with(NEW_PREDICATE)
+    new = validate("--change", written("c.ttl", "ex:Peru ex:likes ex:Chile ."))
+    assert new.status == 0 and NEW_PREDICATE in new.out and "Passed" not in new.out
     assert validate("--change", "c.ttl", "--since", DEMO).fails_with("either")
     assert validate("--alpha", 1).fails_with("alpha")
 

@@ -155,7 +155,8 @@ class Validator:
         standard = replace(request.standard, exceptions=list(itertools.chain(*accepted.values())))
         validation, names = self._judged(standard, workers)
         report = Report(**vars(validation), names=names, shapes=self._shapes())
-        if report.passed and not report.judged and (links := links_among(report.unjudged)):
+        links = links_among(report.unjudged)
+        if report.passed and not report.judged and links and self._is_foreign():
             reasons = "; ".join(f"{count:,} because {reason}" for reason, count in links.items())
             raise UsageError(f"None of the {sum(links.values()):,} link(s) could be judged: {reasons}.")
         report = replace(report, removed=len(self._difference.removed), missing=self._missing(workers))
@@ -185,6 +186,11 @@ class Validator:
                 graph.triples(links), graph.triples(difference.removed), standard, workers
             )
         return replace(found, unjudged=dict((unjudged + Counter(found.unjudged)).most_common())), self._names
+
+    def _is_foreign(self) -> bool:
+        """A change that brings a new predicate to the graph's own entities is not."""
+        before, added = self._difference.before, self._difference.added
+        return before is None or not np.isin(added[:, ::2], before.rows[:, ::2]).any()
 
     def _is_model_wanted(self, before: RawGraph) -> bool:
         """One that was given is always tried on the graph, so that a wrong one shows at once."""
