@@ -1,5 +1,7 @@
 """The errors that kbsparql raises on purpose."""
 
+from typing import Any
+
 
 class KbsparqlError(Exception):
     """Base class. The message names the cause and is meant for the user."""
@@ -34,3 +36,14 @@ class QueryError(KbsparqlError):
 
 class WriteError(KbsparqlError):
     """A write failed or was refused. The target is as it was, unless the message says otherwise."""
+
+
+class RejectedError(WriteError):
+    """A guard refused a change, and stored none of it. validation: the `Validation` that it failed."""
+
+    def __init__(self, message: str, validation: Any) -> None:
+        super().__init__(message, validation)
+        self.validation = validation
+
+    def __str__(self) -> str:
+        return str(self.args[0])

@@ -66,11 +66,9 @@ class Present:
         """Returns what an earlier version has become, or None if someone else has written since."""
         store = self._source.stores[0]
         if isinstance(store, OxigraphStore):
-            updating.write(self._source, change)
-            return lambda earlier: (store.version_after(earlier[0], change),)
+            return updating.write(self._source, change)
         before = self._source.version()
         if isinstance(store, OxigraphFolder) and before != version():
             raise WriteError(f"Something else wrote to {store.name} while the update ran. Run it again.")
-        updating.write(self._source, change)
-        after = self._source.version()
+        after = updating.write(self._source, change)(before)
         return lambda earlier: after if earlier == before else None

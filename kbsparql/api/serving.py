@@ -10,6 +10,7 @@ from typing import Any
 from kbsparql.api.connecting import connect
 from kbsparql.api.model import Model, PathLike, Terms, listed
 from kbsparql.errors import UsageError
+from kbsparql.guarding.policy import Policy
 from kbsparql.server.gate import is_loopback
 from kbsparql.server.keeper import Keeper, Opened
 from kbsparql.server.running import Server, listen
@@ -27,6 +28,16 @@ def _token() -> str:
     return token
 
 
+def _policy(allow_updates: bool, guard: str | None, alpha: float | None, each: bool) -> Policy | None:
+    if guard is None:
+        if alpha is not None or each:
+            raise UsageError("--alpha and --each go with --guard.")
+        return None
+    if not allow_updates:
+        raise UsageError("--guard checks updates, so it needs --allow-updates.")
+    return Policy(guard, Policy.alpha if alpha is None else alpha, each)
+
+
 def serve(
     source: Any,
     model: Model | PathLike | None = None,
@@ -35,6 +46,9 @@ def serve(
     host: str = Settings.host,
     allowed_hosts: str | tuple[str, ...] = (),
     allow_updates: bool = False,
+    guard: str | None = None,
+    alpha: float | None = None,
+    each: bool = False,
     time_limit: float = Settings.time_limit,
     memory_limit: int = Settings.memory_limit,
     request_limit: int = Settings.request_limit,
@@ -49,6 +63,7 @@ def serve(
 
     port: 0 takes any free one. allowed_hosts: names to answer to, besides those of loopback.
     allow_updates: from those who show the token, which is $KBSPARQL_UPDATE_TOKEN or else a new one.
+    guard: check each update, and "reject", "warn" or "quarantine". alpha, each: as for `kbsparql.guard`.
     time_limit, memory_limit, request_limit: of one request, in seconds and megabytes.
     jobs: how many long queries run at once. queue: how many more may wait.
     min_confidence, predicates: which predictions are served as triples.
@@ -71,6 +86,7 @@ def serve(
         min_confidence=min_confidence,
         predicates=None if predicates is None else tuple(listed(predicates)),
     )
+    policy = _policy(allow_updates, guard, alpha, each)
     token = _token() if allow_updates else None
     model_file = None if model is None or isinstance(model, Model) else Path(model).expanduser()
 
@@ -80,7 +96,7 @@ def serve(
 
     listener = listen(settings)  # first, so that a port in use fails before the work
     try:
-        keeper = Keeper(open, model_file, allow_updates)
+        keeper = Keeper(open, model_file, allow_updates, policy)
         for predicate in settings.predicates or ():
             keeper.edition.model().predicted(predicate)
         server = Server(listener, keeper, settings, token)

@@ -6,6 +6,7 @@ import click
 
 import kbsparql
 from kbsparql.cli.arguments import CONFIDENCE, model_option, reading_options, sources_argument
+from kbsparql.guarding.policy import ON_DOUBT, Policy
 from kbsparql.server.settings import TOKEN_VARIABLE, Settings
 
 
@@ -20,6 +21,13 @@ from kbsparql.server.settings import TOKEN_VARIABLE, Settings
 @click.option(
     "--allow-updates", is_flag=True, help=f"Take updates that show a token: ${TOKEN_VARIABLE}, or a new one."
 )
+@click.option(
+    "--guard", type=click.Choice(ON_DOUBT), help="Check each update, and do this if it looks wrong."
+)
+@click.option(
+    "--alpha", metavar="A", type=float, help=f"The guard's false-alarm rate. Default: {Policy.alpha}."
+)
+@click.option("--each", is_flag=True, help="The guard fails any triple at or under alpha.")
 @click.option("--time-limit", metavar="SECONDS", default=Settings.time_limit, help="Of one request.")
 @click.option("--memory-limit", metavar="MB", default=Settings.memory_limit, help="Of one request.")
 @click.option("--request-limit", metavar="MB", default=Settings.request_limit, help="The largest request.")

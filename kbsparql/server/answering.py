@@ -18,6 +18,8 @@ from kbsparql.store.draft import change_of
 from kbsparql.store.engine import CustomFunctions, LazyResult, run_query
 from kbsparql.store.operations import operations_of
 
+_MOST_TRIED = 50_000  # about a second's worth, after which a copy of the data is likely to be cheaper
+
 
 class Document(NamedTuple):
     body: bytes
@@ -92,6 +94,6 @@ class Drafting:
         outreach.check_update(operations)
 
         def run(functions: CustomFunctions) -> Proposal:
-            return Proposal(change_of(operations, edition.union, functions), edition.number)
+            return Proposal(change_of(operations, edition.union, functions, _MOST_TRIED), edition.number)
 
         return with_functions(run, text, prefixes, edition.model)

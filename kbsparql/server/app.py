@@ -5,25 +5,27 @@ import logging
 from collections.abc import Callable, Coroutine
 from http import HTTPStatus
 from typing import Any, TypeVar
-from urllib.parse import quote
 
 from starlette.applications import Starlette
 from starlette.datastructures import MutableHeaders
 from starlette.middleware import Middleware
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import HTMLResponse, PlainTextResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from kbsparql.server import formats, gate
+from kbsparql.errors import RejectedError
+from kbsparql.server import formats, gate, rulings
 from kbsparql.server.answering import Document
 from kbsparql.server.description import describe
+from kbsparql.server.keeper import Keeper
 from kbsparql.server.outbox import Outbox
 from kbsparql.server.page import front_page
-from kbsparql.server.protocol import Query, Update, read_operation
+from kbsparql.server.protocol import Query, Update, read_operation, read_settlement
 from kbsparql.server.refusal import refusal_for, try_later
 from kbsparql.server.service import Service
 from kbsparql.server.settings import MEGABYTE
+from kbsparql.server.tallies import tally_headers
 from kbsparql.sparql.query import Answer, log_unbound
 
 Result = TypeVar("Result")
@@ -36,7 +38,6 @@ _ALWAYS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
-_PLAIN_IN_HEADERS = " :,?()'"
 
 
 def _guarded(app: ASGIApp, service: Service) -> ASGIApp:
@@ -92,9 +93,20 @@ async def while_connected(request: Request, work: Coroutine[Any, Any, Result]) -
 def _report_unbound(unbound: dict[str, int]) -> dict[str, str]:
     """To the log, and as headers."""
     log_unbound(unbound)
-    reasons = "; ".join(f"{count} {quote(reason, _PLAIN_IN_HEADERS)}" for reason, count in unbound.items())
-    total = {"Kbsparql-Unbound": str(sum(unbound.values()))}
-    return total | {"Kbsparql-Unbound-Reasons": reasons} if unbound else total
+    return tally_headers("Kbsparql-Unbound", unbound)
+
+
+async def _update(request: Request, service: Service, update: Update) -> Response:
+    on_doubt = service.policy.on_doubt if service.policy else ""
+    try:
+        done = await while_connected(request, service.update(update))
+    except RejectedError as error:
+        log.warning("%s", error)
+        return rulings.reply(request, on_doubt, error.validation, str(error), {})
+    headers = _report_unbound(done.unbound)
+    if done.result is None:
+        return Response(status_code=HTTPStatus.NO_CONTENT, headers=headers)
+    return rulings.reply(request, on_doubt, done.result.validation, done.result.message, headers)
 
 
 def application(service: Service, token: str | None) -> Starlette:
@@ -111,8 +123,7 @@ def application(service: Service, token: str | None) -> Starlette:
             return outbox.response(answer.result, headers)
         if isinstance(operation, Update):
             gate.check_token(request, token)
-            unbound = await while_connected(request, service.update(operation))
-            return Response(status_code=HTTPStatus.NO_CONTENT, headers=_report_unbound(unbound))
+            return await _update(request, service, operation)
         media_type, format = formats.negotiate(request.headers.get("accept", ""), formats.FOR_GRAPHS)
         body = describe(str(request.url.replace(query="")), token is not None, format)
         return Response(body, headers={"Vary": "Accept"}, media_type=media_type)
@@ -123,6 +134,14 @@ def application(service: Service, token: str | None) -> Starlette:
     async def predictions(request: Request) -> ASGIApp:
         return await endpoint(request, service.query_predictions, None)
 
+    async def quarantine(request: Request) -> Response:
+        if request.method != "POST":
+            return JSONResponse(list(map(rulings.entry_as_json, await service.keep(Keeper.quarantined))))
+        release, drop = await read_settlement(request, service.settings)
+        gate.check_token(request, token)
+        await service.settle(release, drop)
+        return Response(status_code=HTTPStatus.NO_CONTENT)
+
     async def home(request: Request) -> Response:
         return HTMLResponse(front_page(token is not None, service.settings.min_confidence, service.stale))
 
@@ -131,4 +150,6 @@ def application(service: Service, token: str | None) -> Starlette:
         Route("/sparql", sparql, methods=["GET", "POST"]),
         Route("/predictions", predictions, methods=["GET", "POST"]),
     ]
+    if service.policy:
+        routes.append(Route("/quarantine", quarantine, methods=["GET", "POST"]))
     return Starlette(routes=routes, middleware=[Middleware(_guarded, service)])

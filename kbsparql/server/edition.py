@@ -12,25 +12,31 @@ from kbsparql.store.union import Union
 _BYTES_KEPT = 24_000_000
 
 
+class ModelBehind(Refusal):
+    """The task must run again, on an edition whose model has read its triples."""
+
+
 @dataclass(frozen=True)
 class Edition:
     """union: a copy in memory, since a store on disk would not survive a fork.
 
-    trained: the model reading these triples, or why it cannot.
+    trained: the model reading these triples, or why it cannot, or None until a query needs it.
     """
 
     number: int
     union: Union
     prefixes: dict[str, str]
-    trained: Trained | str
+    trained: Trained | str | None
     reviews: Sequence[Review]
 
     def tidy(self) -> None:
         """Between queries, since each worker keeps walks of its own."""
-        if not isinstance(self.trained, str):
+        if isinstance(self.trained, Trained):
             self.trained.recall.shrink(_BYTES_KEPT)
 
     def model(self) -> Trained:
+        if self.trained is None:
+            raise ModelBehind(HTTPStatus.SERVICE_UNAVAILABLE, "The model has not read the latest updates.")
         if isinstance(self.trained, str):
             raise Refusal(HTTPStatus.CONFLICT, f"The model cannot work on the present data. {self.trained}")
         return self.trained

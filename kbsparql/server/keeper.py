@@ -1,15 +1,20 @@
 """The only code of a server that touches the source and the model file. It runs on one thread."""
 
+import gc
 import itertools
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from http import HTTPStatus
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pyoxigraph import Literal
 
 from kbsparql.errors import KbsparqlError, SourceError
+from kbsparql.guarding.policy import Policy
+from kbsparql.guarding.quarantine import Quarantine, Quarantined
+from kbsparql.guarding.sentry import Ruling, Sentry
 from kbsparql.model.trained import Trained
 from kbsparql.server.answering import Proposal
 from kbsparql.server.edition import Edition
@@ -18,6 +23,7 @@ from kbsparql.server.watch import Watch
 from kbsparql.sparql.calls import ARGUMENTS
 from kbsparql.sparql.functions import Functions
 from kbsparql.store import updating
+from kbsparql.store.change import Change
 from kbsparql.store.source import Source
 from kbsparql.store.text import file_version
 from kbsparql.store.union import Union
@@ -45,12 +51,17 @@ def _warmed(model: Trained) -> Trained:
 
 
 class Keeper:
-    """open: loads the model afresh. edition: the latest that could be read."""
+    """open: loads the model afresh. edition: the latest that could be read. policy: the guard's, if any."""
 
-    def __init__(self, open: Callable[[], Opened], model_file: Path | None, takes_updates: bool) -> None:
+    edition: Edition
+    _sentry: Sentry | None
+
+    def __init__(
+        self, open: Callable[[], Opened], model_file: Path | None, takes_updates: bool, policy: Policy | None
+    ) -> None:
         self._open, self._model_file, self._numbers = open, model_file, itertools.count()
         self._model = Watch("model", lambda: model_file and file_version(model_file), self._read_model)
-        self._opened = open()
+        self._opened, self.policy = open(), policy
         if takes_updates:
             updating.check_updatable(self._opened.source)
         self._data = Watch("data", lambda: self._opened.source.version(), self._read_data)
@@ -71,20 +82,74 @@ class Keeper:
         if updating.may_change_unnoticed(self._opened.source) or not self._data.is_current():
             self._data.read_now()
 
-    def commit(self, proposal: Proposal) -> None:
-        """Write the change for good, and make an edition that has it."""
+    def update_model(self) -> None:
+        """Have the model read all the updates since it last did."""
+        if self.edition.trained is not None:
+            return
+        if not self._data.is_current():
+            self._data.read_now()
+            return
+        model = self._model_or_why_not()
+        if not isinstance(model, str):
+            self._sentry = self._sentry_for(
+                self.edition.union, model
+            )  # the earlier one keeps its model alive
+        # Under the same number, since an update that was worked out meanwhile is still right.
+        self.edition = replace(self.edition, trained=model, reviews=list(self._opened.source.reviews))
+        gc.collect()
+
+    def commit(self, proposal: Proposal) -> Ruling | None:
+        """Write what the guard allows for good, and make an edition that has it. Raises RejectedError."""
         if proposal.edition != self.edition.number or not self._data.is_current():
             raise Refusal(HTTPStatus.CONFLICT, "The data or the model changed meanwhile. Send it again.")
-        updating.write(self._opened.source, proposal.change)
+        ruling = self._working_sentry().rule(proposal.change) if self.policy else None
+        self._write(ruling.change if ruling else proposal.change, ruling)
+        return ruling
+
+    def quarantined(self) -> list[Quarantined]:
+        return self._quarantine(self.edition.union).entries()
+
+    def settle(self, release: Iterable[str], drop: Iterable[str]) -> None:
+        self.catch_up()
+        change = self._quarantine(self.edition.union).settling(release, drop)
+        self._write(change, self._working_sentry().trust(change))
+
+    def _working_sentry(self) -> Sentry:
+        if self._sentry is None:
+            message = "The guard lets nothing in, since the model cannot work on the present data."
+            raise Refusal(HTTPStatus.CONFLICT, message)
+        return self._sentry
+
+    def _write(self, change: Change, ruling: Ruling | None) -> None:
+        source = self._opened.source
+        later = updating.write(source, change)
         try:
-            self._data.read_now()
+            if ruling:
+                self._working_sentry().follow(ruling)
+            if updating.may_change_unnoticed(source):
+                self._data.read_now()  # a server may store a term in its own way
+                return
+            self.edition.union.follow(change)
+            trained = None if change.may_alter_facts else self.edition.trained
+            self.edition = replace(self.edition, number=next(self._numbers), trained=trained)
+            self._data.followed(later)
         except Exception as error:
             message = f"The update is stored, but queries do not see it yet. {refusal_for(error)}"
             raise Refusal(HTTPStatus.INTERNAL_SERVER_ERROR, message) from error
 
+    def _quarantine(self, union: Union) -> Quarantine:
+        store: Any = self._opened.source.stores[0]
+        return Quarantine(union, store.has_graphs)
+
+    def _sentry_for(self, union: Union, model: Trained | str) -> Sentry | None:
+        if self.policy is None or isinstance(model, str):
+            return None
+        return Sentry(model, union, union.reads, self.policy, self._quarantine(union))
+
     def _publish(self, union: Union, model: Trained | str) -> None:
-        reviews = list(self._opened.source.reviews)
+        reviews, self._sentry = list(self._opened.source.reviews), self._sentry_for(union, model)
         self.edition = Edition(next(self._numbers), union, self._opened.prefixes(), model, reviews)
+        gc.collect()  # earlier models are large, and their caches make cycles
 
     def _read_data(self) -> None:
         self._publish(Union.copied(self._opened.source), self._model_or_why_not())

@@ -92,3 +92,11 @@ async def read_operation(request: Request, settings: Settings) -> Query | Update
     if _graphs(parameters, "using-graph-uri") or _graphs(parameters, "using-named-graph-uri"):
         raise _bad("Write USING in the update. Oxigraph cannot take its graphs as parameters.")
     return Update(updates[0])
+
+
+async def read_settlement(request: Request, settings: Settings) -> tuple[list[str], list[str]]:
+    """The ids of the quarantine's entries to release, and to drop."""
+    parameters = _parameters(request, await read_body(request, settings))
+    if not parameters["release"] and not parameters["drop"]:
+        raise _bad("Send a form with the id of at least one entry, as `release` or `drop`.")
+    return parameters["release"], parameters["drop"]

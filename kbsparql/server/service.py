@@ -1,16 +1,17 @@
 """What a server does, apart from HTTP."""
 
 import asyncio
-import gc
 import logging
 import time
+import weakref
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import TypeVar
 
+from kbsparql.guarding.sentry import Ruling
 from kbsparql.server.answering import Answering, Document, Drafting
-from kbsparql.server.edition import Edition
+from kbsparql.server.edition import Edition, ModelBehind
 from kbsparql.server.keeper import Keeper
 from kbsparql.server.pool import Lane, Pool
 from kbsparql.server.predictions import AnsweringOverPredictions, Searching
@@ -36,21 +37,47 @@ class Service:
         self._pool, self._thread = Pool(settings), ThreadPoolExecutor(1, "kbsparql-keeper")
         self._updates = Lane(1, settings, "updates")
         self._most_bytes = settings.memory_limit * MEGABYTE // 4
-        self._template, self._forked = RootTemplate(keeper.edition), keeper.edition.number
-        self._templates = [self._template]
+        self._template, self._forked = RootTemplate(keeper.edition), weakref.ref(keeper.edition)
+        self._templates, self.policy = [self._template], keeper.policy
+        self._is_model_behind = False  # that of `_template`
+        self._model_update: asyncio.Task[None] | None = None
+        self._awaiting_model: dict[ExitStack, RootTemplate | None] = {}
 
     @property
     def stale(self) -> dict[str, str]:
         return self._keeper.stale
 
     async def read(self, task: Callable[[Edition], Result]) -> Result:
-        return await self._pool.run(lambda: self._template, task)
+        with suppress(ModelBehind):
+            return await self._pool.run(lambda: self._template, task)
+        with ExitStack() as stay:
+            template = await self._template_with_model(stay)
+            return await self._pool.run(lambda: template, task)
+
+    async def _template_with_model(self, stay: ExitStack) -> RootTemplate:
+        """One whose model has read every update so far. It is held for `stay`, whatever updates follow."""
+        if not self._is_model_behind:
+            stay.enter_context(self._template.held())
+            return self._template
+        self._awaiting_model[stay] = None
+        try:
+            async with asyncio.timeout(self.settings.time_limit):
+                while (template := self._awaiting_model[stay]) is None:
+                    if self._model_update is None or self._model_update.done():
+                        self._model_update = asyncio.create_task(self.keep(Keeper.update_model))
+                    await asyncio.shield(self._model_update)
+        except TimeoutError:
+            raise try_later("The model is still reading the latest updates.") from None
+        finally:
+            del self._awaiting_model[stay]
+        return template
 
     async def query(self, query: Query) -> Answer[Document]:
         return await self.read(Answering(query, self._most_bytes))
 
     async def query_predictions(self, query: Query) -> Answer[Document]:
-        with (root := self._template).held():
+        with ExitStack() as stay:
+            root = await self._template_with_model(stay)
             try:
                 async with asyncio.timeout(self.settings.time_limit):
                     template = await root.derived(Searching(self.settings))
@@ -58,15 +85,21 @@ class Service:
                 raise try_later("The predictions are still being searched for.") from None
             return await self._pool.run(lambda: template, AnsweringOverPredictions(query, self._most_bytes))
 
-    async def update(self, update: Update) -> dict[str, int]:
-        """Returns the unbound counts. Cancelled before it writes, it changes nothing."""
+    async def update(self, update: Update) -> Answer[Ruling | None]:
+        """Returns the guard's ruling, if any. Cancelled before it writes, it changes nothing."""
         with ExitStack() as turn:
             await self._updates.enter(turn)
             await self.keep(Keeper.catch_up)
             drafted = await self.read(Drafting(update))
-            if drafted.result.change.quads:
-                await self.keep(lambda keeper: keeper.commit(drafted.result))
-        return drafted.unbound
+            if not drafted.result.change.quads:
+                return Answer(None, drafted.unbound)
+            return Answer(await self.keep(lambda keeper: keeper.commit(drafted.result)), drafted.unbound)
+
+    async def settle(self, release: list[str], drop: list[str]) -> None:
+        """Entries of the quarantine."""
+        with ExitStack() as turn:
+            await self._updates.enter(turn)
+            await self.keep(lambda keeper: keeper.settle(release, drop))
 
     async def keep(self, work: Callable[[Keeper], Result]) -> Result:
         """When it returns, queries see what it did."""
@@ -77,16 +110,20 @@ class Service:
                 return work(self._keeper)
             finally:
                 # This thread forks, since it alone could be holding a lock of numba's or of a store's.
-                if self._keeper.edition.number != self._forked or not self._templates[-1].is_alive:
-                    gc.collect()  # earlier models are large, and their caches make cycles
-                    self._templates.append(template := RootTemplate(self._keeper.edition))
-                    self._forked = self._keeper.edition.number
-                    loop.call_soon_threadsafe(self._switch_to, template)
+                edition = self._keeper.edition
+                if edition is not self._forked() or not self._templates[-1].is_alive:
+                    self._templates.append(template := RootTemplate(edition))
+                    self._forked = weakref.ref(edition)
+                    loop.call_soon_threadsafe(self._switch_to, template, edition.trained is None)
 
         return await loop.run_in_executor(self._thread, work_and_publish)
 
-    def _switch_to(self, template: RootTemplate) -> None:
-        earlier, self._template = self._template, template
+    def _switch_to(self, template: RootTemplate, is_model_behind: bool) -> None:
+        earlier, self._template, self._is_model_behind = self._template, template, is_model_behind
+        for stay, given in self._awaiting_model.items():
+            if given is None and not is_model_behind:
+                stay.enter_context(template.held())
+                self._awaiting_model[stay] = template
         earlier.retire()
         for ended in [template for template in self._templates if template.has_ended]:
             self._templates.remove(ended)

@@ -23,6 +23,10 @@ class Watch:
     def is_current(self) -> bool:
         return self._version() == self._served
 
+    def followed(self, later: Callable[[Hashable], Hashable]) -> None:
+        """What is served has taken a change without reading. later: what that makes of a version."""
+        self._served = self._tried = self._seen = later(self._served)
+
     def look(self) -> None:
         """Read a new version once it has been left alone between two looks. A failure is only reported."""
         try:

@@ -15,11 +15,23 @@ from kbsparql.store.change import Change, canonical_quads
 from kbsparql.store.engine import CustomFunctions, run_query
 from kbsparql.store.operations import Manage, Modify, Operation
 from kbsparql.store.records import Graph
+from kbsparql.store.transaction import rows_after
 from kbsparql.store.union import DEFAULT, Union, in_graph
 
 
-def change_of(operations: Iterable[Operation], union: Union, functions: CustomFunctions) -> Change:
-    draft = _Draft(union, functions)
+def change_of(
+    operations: Iterable[Operation],
+    union: Union,
+    functions: CustomFunctions,
+    most_tried: float = 0,
+    **options: Any,
+) -> Change:
+    """options: Oxigraph's, for each WHERE.
+
+    A WHERE must see what earlier operations did. Their quads are tried in a transaction that is taken back,
+    up to `most_tried` in all, which takes an engine that can be written to. After that it is copied.
+    """
+    draft = _Draft(union, functions, most_tried, options)
     for operation in operations:
         checkpoint()
         if isinstance(operation, Modify):
@@ -39,9 +51,11 @@ def _difference(union: Union, edits: dict[Quad, Quad | None]) -> Change:
 class _Draft:
     """An edit maps a quad in canonical form to None if it is removed, else to the quad as it was written."""
 
-    def __init__(self, union: Union, functions: CustomFunctions) -> None:
+    def __init__(
+        self, union: Union, functions: CustomFunctions, most_tried: float, options: dict[str, Any]
+    ) -> None:
         self._before = self._view = union
-        self._functions = functions
+        self._functions, self._left_to_try, self._options = functions, most_tried, options
         self._edits: dict[Quad, Quad | None] = {}
         self._unseen: dict[Quad, Quad | None] = {}  # the edits that the view lacks
         self._filled_graphs: set[Graph] = set()
@@ -70,16 +84,18 @@ class _Draft:
         )
 
     def _rows(self, operation: Modify, select: str) -> list[Any]:
-        # The store is copied only for a WHERE that could see what earlier operations did.
         if any(operation.names_graphs or self._view.reads(quad.graph_name) for quad in self._unseen):
+            self._left_to_try -= len(self._unseen)
+            if self._left_to_try >= 0:
+                so_far = self._before.in_engine(self.change())
+                return rows_after(self._before.engine, so_far, operation, self._functions, **self._options)
             if self._view is self._before:
                 self._view = self._before.copy()
             self._view.follow(_difference(self._view, self._unseen))
             self._unseen = {}
         consume: Any = list
-        return run_query(
-            self._view.engine, select, {}, self._functions, consume, default_graph=operation.default_graph
-        )
+        options = {"default_graph": operation.default_graph, **self._options}
+        return run_query(self._view.engine, select, {}, self._functions, consume, **options)
 
     def _check_known(self, graph: Graph) -> None:
         union = self._before

@@ -25,7 +25,8 @@ class Modify(NamedTuple):
     """DELETE and INSERT. select: the WHERE clause as a query, or None for DATA.
 
     default_graph: that of WITH, unless USING overrides it. names_graphs: whether `select` reads any.
-    graphs: those that it reads by name.
+    graphs: those that it reads by name. where: the clause's prologue, USING and pattern, as written.
+    variables: those of the templates.
     """
 
     delete: Template
@@ -34,6 +35,8 @@ class Modify(NamedTuple):
     default_graph: NamedNode | None
     names_graphs: bool
     graphs: list[NamedNode]
+    where: tuple[str, str, str] = "", "", ""
+    variables: frozenset[str] = frozenset()
 
 
 class Manage(NamedTuple):
@@ -145,6 +148,7 @@ def _modify(parts: list[list[Token]], prologue: str) -> Modify:
     dataset = " ".join("FROM" if keyword(token) == "USING" else token[0] for [token] in using)
     named = [after for before, after in itertools.pairwise(parts[-1]) if keyword(before) == "GRAPH"]
     named += [token for [token] in using if keyword(token) not in _KEYWORDS] or parts[1][: graph is not None]
+    blocks = parts[:-1] if words.index("{") < words.index("WHERE") else parts  # DELETE WHERE has but one
     return Modify(
         template("DELETE"),
         template("INSERT"),
@@ -152,4 +156,6 @@ def _modify(parts: list[list[Token]], prologue: str) -> Modify:
         None if using else graph,
         bool(using or graph) or any(map(_may_say_graph, parts[-1])),
         [_iri(token, prologue) for token in named if token.lastgroup != "variable"],
+        (prologue, " ".join(token[0] for [token] in using), spanned(parts[-1])),
+        frozenset(token[0][1:] for block in blocks for token in block if token.lastgroup == "variable"),
     )

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import pyoxigraph
 from pyoxigraph import NamedNode, Quad
@@ -41,6 +42,9 @@ class OxigraphStore:
 
     def refresh(self) -> None:
         pass
+
+    def matching(self, subject: Any, predicate: Any, object: Any) -> Iterator[Quad]:
+        return self._store.quads_for_pattern(subject, predicate, object)
 
     def about(self, subjects: Collection[NamedNode]) -> Iterator[Quad]:
         return (quad for node in subjects for quad in self._store.quads_for_pattern(node, None, None))

@@ -2,7 +2,8 @@
 
 import functools
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
-from typing import Any
+from contextlib import nullcontext
+from typing import Any, NamedTuple
 
 import rdflib
 from pyoxigraph import DefaultGraph, NamedNode, Quad
@@ -10,6 +11,14 @@ from rdflib.graph import DATASET_DEFAULT_GRAPH_ID
 
 from kbsparql import terms
 from kbsparql.errors import SourceError, WriteError
+
+
+class Edit(NamedTuple):
+    """In rdflib's terms: whether the graph is to hold the triple."""
+
+    graph: rdflib.Graph
+    triple: Any
+    is_wanted: bool
 
 
 def _spellings(triple: Any) -> list[Any]:
@@ -74,6 +83,10 @@ class RdflibGraph:
     def refresh(self) -> None:
         pass
 
+    def matching(self, subject: Any, predicate: Any, object: Any) -> Iterator[Quad]:
+        pattern = tuple(None if it is None else terms.to_rdflib(it) for it in (subject, predicate, object))
+        return self._quads(row for spelt in _spellings(pattern) for row in self._rows(spelt))
+
     def about(self, subjects: Collection[NamedNode]) -> Iterator[Quad]:
         return self._quads(
             row for node in subjects for row in self._rows((terms.to_rdflib(node), None, None))
@@ -89,27 +102,51 @@ class RdflibGraph:
         return rdflib.Graph(self._graph.store, self._default if is_default else terms.to_rdflib(name))
 
     def change(self, remove: Sequence[Quad], add: Sequence[Quad]) -> None:
+        # A guard must see a correction as one change, or it would let the old value go without the new.
+        with getattr(self._graph, "as_one_change", nullcontext)():
+            touched = edit(self.edits(remove, add))
+            for graph in touched if self.has_graphs and self._graph.store.graph_aware else ():
+                if graph.identifier != self._default and not len(graph):
+                    self._graph.store.remove_graph(graph)
+
+    def edits(self, remove: Sequence[Quad], add: Sequence[Quad]) -> Iterator[Edit]:
         convert: Any = functools.cache(terms.to_rdflib)
         named = functools.cache(self._named)
-        undo, touched = [], set()  # rdflib has no transactions
-        try:
-            for quads, is_wanted in (remove, False), (add, True):
-                for quad in quads:
-                    graph = named(quad.graph_name)
-                    triples = _spellings(tuple(map(convert, quad.triple)))
-                    for triple in triples[:1] if is_wanted else triples:
-                        if (triple in graph) != is_wanted:
-                            touched.add(quad.graph_name)
-                            undo.append((graph, triple, is_wanted))
-                            (graph.add if is_wanted else graph.remove)(triple)
-        except BaseException as error:
-            for graph, triple, was_added in reversed(undo):
-                if (triple in graph) == was_added:
-                    (graph.remove if was_added else graph.add)(triple)
-            if isinstance(error, Exception):
-                raise WriteError(f"Cannot write to {self.name}: {error}") from error
-            raise
-        finally:
-            for graph in map(named, touched - {DefaultGraph()}):
-                if self._graph.store.graph_aware and not len(graph):
-                    self._graph.store.remove_graph(graph)
+        for quads, is_wanted in (remove, False), (add, True):
+            for quad in quads:
+                triples = _spellings(tuple(map(convert, quad.triple)))
+                for triple in triples[:1] if is_wanted else triples:
+                    yield Edit(named(quad.graph_name), triple, is_wanted)
+
+    def quads_of(self, edits: Iterable[Edit]) -> Iterator[Quad]:
+        """One for each edit, which must be in a graph that this `covers`."""
+        named = (
+            (triple, graph.identifier if self.has_graphs and graph.identifier != self._default else None)
+            for graph, triple, _ in edits
+        )
+        return self._quads(named)
+
+    def covers(self, graph: rdflib.Graph) -> bool:
+        """A plain Graph may share its store with others."""
+        return self.has_graphs or graph.identifier == self._graph.identifier
+
+
+def edit(edits: Iterable[Edit]) -> set[rdflib.Graph]:
+    """All or nothing, though rdflib has no transactions. Returns the graphs that changed."""
+    done = []
+    try:
+        for graph, triple, is_wanted in edits:
+            if (triple in graph) != is_wanted:
+                done.append(Edit(graph, triple, is_wanted))
+                (graph.add if is_wanted else graph.remove)(triple)
+    except BaseException as error:
+        for graph, triple, was_added in reversed(done):
+            if (triple in graph) == was_added:
+                (graph.remove if was_added else graph.add)(triple)
+        for graph in {it.graph for it in done if it.is_wanted}:
+            if graph.store.graph_aware and graph.identifier != DATASET_DEFAULT_GRAPH_ID and not len(graph):
+                graph.store.remove_graph(graph)
+        if isinstance(error, Exception):
+            raise WriteError(f"Cannot write to {RdflibGraph.name}: {error}") from error
+        raise
+    return {it.graph for it in done}

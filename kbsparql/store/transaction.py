@@ -1,5 +1,6 @@
 """Removing and adding quads in one transaction, which Oxigraph offers only through SPARQL Update."""
 
+import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,8 +10,13 @@ import pyoxigraph
 from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode, Quad, RdfFormat
 
 from kbsparql import terms
+from kbsparql.store import sparql_errors
+from kbsparql.store.change import Change
+from kbsparql.store.operations import Modify
 
 _FETCH = NamedNode(terms.KB + "fetch")
+_NOTE = NamedNode(terms.KB + "note")
+_NOTHING = NamedNode(uuid.uuid4().urn)  # neither a graph nor a value of any store
 
 
 def _by_graph(quads: Iterable[Quad]) -> dict[Any, list[Quad]]:
@@ -54,11 +60,10 @@ def _operations(verb: str, graph: Any, quads: list[Quad], fetched: list[Any]) ->
         yield f"{verb} {{ {placed('?s ?p ?o', '?g')} }} WHERE {{ VALUES ?row {{ {rows} }} {binds} }}"
 
 
-def remove_and_add(store: pyoxigraph.Store, remove: Sequence[Quad], add: Sequence[Quad]) -> None:
-    """Also drops the graphs that this empties."""
-    if not remove:
-        store.extend(add)
-        return
+def _script(
+    store: pyoxigraph.Store, remove: Sequence[Quad], add: Sequence[Quad]
+) -> tuple[list[str], dict[NamedNode, Any]]:
+    """The operations, and the functions that they call."""
     operations: list[str] = []
     fetched: list[Any] = []
     added = _by_graph(add)
@@ -74,10 +79,50 @@ def remove_and_add(store: pyoxigraph.Store, remove: Sequence[Quad], add: Sequenc
     def fetch(row: Literal, place: Literal) -> Any:
         return fetched[int(row.value)][int(place.value)]
 
-    if not fetched:
-        store.update(";\n".join(operations))
+    return operations, {_FETCH: fetch} if fetched else {}
+
+
+def _update(store: pyoxigraph.Store, text: str, functions: dict[NamedNode, Any], **options: Any) -> None:
+    if not functions:
+        store.update(text)
         return
-    # On the main thread Ctrl-C would be raised in `fetch`, and Oxigraph would commit without that quad.
+    # On the main thread Ctrl-C would be raised in a function, and Oxigraph would go on without that quad.
     with ThreadPoolExecutor(1) as thread:
-        functions: Any = {_FETCH: fetch}
-        thread.submit(store.update, ";\n".join(operations), custom_functions=functions).result()
+        thread.submit(store.update, text, custom_functions=functions, **options).result()
+
+
+def remove_and_add(store: pyoxigraph.Store, remove: Sequence[Quad], add: Sequence[Quad]) -> None:
+    """Also drops the graphs that this empties."""
+    if not remove:
+        store.extend(add)
+        return
+    operations, functions = _script(store, remove, add)
+    _update(store, ";\n".join(operations), functions)
+
+
+def rows_after(
+    store: pyoxigraph.Store,
+    change: Change,
+    operation: Modify,
+    functions: dict[NamedNode, Any],
+    **options: Any,
+) -> list[dict[str, Any]]:
+    """The rows of a WHERE in the store as it would be, from a transaction that is made to fail."""
+    names = sorted(operation.variables)
+    rows = []
+
+    def note(*values: Any) -> None:
+        rows.append({name: None if it == _NOTHING else it for name, it in zip(names, values, strict=True)})
+
+    prologue, dataset, pattern = operation.where
+    values = ", ".join(f"COALESCE(?{name}, {_NOTHING})" for name in names)
+    graph = f"WITH {operation.default_graph}" if operation.default_graph else ""
+    where = f"{{ {pattern} BIND({_NOTE}({values}) AS ?v{uuid.uuid4().hex}) }}"
+    operations, own = _script(store, *change)
+    operations += f"{graph} INSERT {{}} {dataset} WHERE {where}", f"DROP GRAPH {_NOTHING}"
+    try:
+        _update(store, prologue + " " + ";\n".join(operations), functions | own | {_NOTE: note}, **options)
+    except (RuntimeError, OSError, ValueError) as error:
+        if _NOTHING.value not in str(error):
+            raise sparql_errors.failure(error) from None
+    return rows

@@ -20,6 +20,10 @@ def in_graph(triple: Triple, graph: Graph = DEFAULT) -> Quad:
     return Quad(triple.subject, triple.predicate, triple.object, graph)
 
 
+def is_read(graph: Graph, narrowed_to: frozenset[Graph]) -> bool:
+    return not terms.is_ours(graph) and (not narrowed_to or graph in narrowed_to)
+
+
 class Union:
     """engine: has the source's named graphs, and as its default graph the union of those that are read.
 
@@ -64,7 +68,7 @@ class Union:
         return union
 
     def reads(self, graph: Graph) -> bool:
-        return not terms.is_ours(graph) and (not self.narrowed_to or graph in self.narrowed_to)
+        return is_read(graph, self.narrowed_to)
 
     def quads_in(self, graph: Graph) -> Iterator[Quad]:
         return self.engine.quads_for_pattern(None, None, None, graph)
@@ -79,8 +83,23 @@ class Union:
         """Whether the source has this quad, in this very graph."""
         return quad in self.engine and (quad.graph_name != DEFAULT or DEFAULT in self.holders(quad.triple))
 
+    def matching(self, subject: Any, predicate: Any, object: Any) -> Iterator[Quad]:
+        """The source's quads, in whichever graph."""
+        return filter(self.holds, self.engine.quads_for_pattern(subject, predicate, object))
+
     def follow(self, change: Change) -> None:
         """Bring a copy in line with a change to the source, in one transaction."""
+        in_engine, holders = self._effect(change)
+        OxigraphStore(self.engine).change(*in_engine)
+        for triple, graphs in holders.items():
+            is_twice = DEFAULT in graphs and len(graphs) > 1
+            (self._stated_twice.add if is_twice else self._stated_twice.discard)(triple)
+
+    def in_engine(self, change: Change) -> Change:
+        """What `follow` would remove from the engine, and add."""
+        return self._effect(change)[0]
+
+    def _effect(self, change: Change) -> tuple[Change, dict[Triple, set[Any]]]:
         wanted = dict.fromkeys(change.removed, False) | dict.fromkeys(canonical_quads(change.added), True)
         holders: dict[Triple, set[Any]] = {}
         for quad, is_wanted in wanted.items():
@@ -88,11 +107,16 @@ class Union:
                 triple = quad.triple
                 graphs = holders[triple] if triple in holders else self.holders(triple)
                 holders[triple] = graphs | {quad.graph_name} if is_wanted else graphs - {quad.graph_name}
-        for triple, graphs in holders.items():
-            wanted[in_graph(triple)] = bool(graphs)
-            is_twice = DEFAULT in graphs and len(graphs) > 1
-            (self._stated_twice.add if is_twice else self._stated_twice.discard)(triple)
-        OxigraphStore(self.engine).change(
-            [quad for quad, is_wanted in wanted.items() if not is_wanted],
-            [quad for quad, is_wanted in wanted.items() if is_wanted],
-        )
+        wanted |= {in_graph(triple): bool(graphs) for triple, graphs in holders.items()}
+        removed, added = ([quad for quad in wanted if wanted[quad] == it] for it in (False, True))
+        return Change(removed, added), holders
+
+
+class NoUnion(Union):
+    """A store as its own `update` sees it: the default graph takes in no other."""
+
+    def __init__(self, engine: pyoxigraph.Store) -> None:
+        super().__init__(engine, frozenset(), is_copy=False)
+
+    def reads(self, graph: Graph) -> bool:
+        return graph == DEFAULT

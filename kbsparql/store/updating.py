@@ -1,6 +1,7 @@
 """Writing an update's change to its source."""
 
 from collections import defaultdict
+from collections.abc import Callable, Hashable
 from typing import Any
 
 from pyoxigraph import DefaultGraph, Literal, Quad, Triple
@@ -34,13 +35,19 @@ def may_change_unnoticed(source: Source) -> bool:
     return not (is_store_object(source.only()) or isinstance(source.stores[0], OxigraphFolder))
 
 
-def write(source: Source, change: Change) -> None:
-    """All or nothing. Raises WriteError."""
+def write(source: Source, change: Change) -> Callable[[Any], Hashable]:
+    """All or nothing. Raises WriteError.
+
+    Returns what tells the source's new version from the one that it had just before.
+    """
     with source.target(source.only(), dry_run=False) as target:
         assert target is not None
         _check_fit(change.added, target)
         is_canonical = isinstance(target, OxigraphStore | OxigraphFolder)
         target.change(*(change if is_canonical else _as_spelt_in(target, change)))
+    if isinstance(target, OxigraphStore):
+        return lambda before: (OxigraphStore.version_after(before[0], change),)
+    return lambda _: source.version()
 
 
 def _check_fit(added: list[Quad], target: Target) -> None:

@@ -1,0 +1,1 @@
+"""Checking each change to a store before it commits."""
