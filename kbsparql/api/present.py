@@ -9,6 +9,7 @@ from kbsparql.errors import WriteError
 from kbsparql.model.trained import Trained
 from kbsparql.store import updating
 from kbsparql.store.change import Change
+from kbsparql.store.opening import is_store_object
 from kbsparql.store.oxigraph import OxigraphFolder, OxigraphStore
 from kbsparql.store.source import Source
 from kbsparql.store.union import Union
@@ -65,7 +66,7 @@ class Present:
     def _written(self, change: Change, version: Version) -> Callable[[Any], Hashable | None]:
         """Returns what an earlier version has become, or None if someone else has written since."""
         store = self._source.stores[0]
-        if isinstance(store, OxigraphStore):
+        if is_store_object(self._source.only()):
             return updating.write(self._source, change)
         before = self._source.version()
         if isinstance(store, OxigraphFolder) and before != version():

@@ -1,7 +1,6 @@
 """A guarded rdflib Graph or Dataset."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import functools
 from typing import Any
 
 import rdflib
@@ -10,60 +9,38 @@ from kbsparql.guarding.guard import Guard
 from kbsparql.guarding.rdflib_store import Front
 
 
-class _InOneChange(rdflib.Graph):
-    """The store in front would check these methods' writes anyway, but one by one."""
+def _equipped(graph: Any, front: Front) -> Any:
+    """The store in front would check these methods' writes anyway, but one by one.
 
-    _front: Front
-
-    @property
-    def guard(self) -> Guard:
-        return self._front.guard
-
-    @contextmanager
-    def as_one_change(self) -> Iterator[None]:
-        """This thread's writes are checked and made together when the block ends. Its reads see them."""
-        with self._front.drafting():
-            yield
-
-    def parse(self, *arguments: Any, **options: Any) -> Any:
-        with self.as_one_change():
-            return super().parse(*arguments, **options)
-
-    def update(self, *arguments: Any, **options: Any) -> None:
-        with self.as_one_change():
-            super().update(*arguments, **options)
-
-    def set(self, triple: Any) -> Any:
-        with self.as_one_change():
-            return super().set(triple)
-
-    def __isub__(self, other: Any) -> Any:  # type: ignore[misc]
-        with self.as_one_change():
-            return super().__isub__(other)
+    They are set on the object, since rdflib's updates take any subclass of Graph for a Dataset.
+    """
+    graph.guard, graph.as_one_change = front.guard, front.as_one_change
+    for name in "parse", "update", "set":
+        setattr(graph, name, front.as_one_change()(getattr(graph, name)))
+    return graph
 
 
-class GuardedGraph(_InOneChange):
-    def __init__(self, front: Front, identifier: Any, **options: Any) -> None:
-        super().__init__(front, identifier, **options)
-        self._front = front
+def _part(like: rdflib.Graph, front: Front, name: Any, base: str | None = None) -> Any:
+    return _equipped(rdflib.Graph(front, name, like.namespace_manager, base), front)
 
 
-class GuardedDataset(_InOneChange, rdflib.Dataset):
+class GuardedDataset(rdflib.Dataset):
     def __init__(self, front: Front, dataset: rdflib.Dataset) -> None:
-        rdflib.Dataset.__init__(self, front, dataset.default_union)
+        super().__init__(front, dataset.default_union)
         self._front, self.namespace_manager = front, dataset.namespace_manager
         default = dataset.default_graph
         self.default_graph = self.get_context(default.identifier, base=default.base)
 
-    def get_context(self, identifier: Any, quoted: bool = False, base: str | None = None) -> GuardedGraph:
-        return GuardedGraph(self._front, identifier, namespace_manager=self.namespace_manager, base=base)
+    def get_context(self, identifier: Any, quoted: bool = False, base: str | None = None) -> Any:
+        return _part(self, self._front, identifier, base)
+
+    def __iadd__(self, other: Any) -> Any:  # type: ignore[misc]
+        """Also takes triples, which rdflib 7.6 hands it for INSERT DATA and then fails on."""
+        return super().__iadd__((*row, self.default_graph)[:4] for row in other)
 
 
-def guarded(graph: rdflib.Graph, guard: Guard) -> GuardedGraph | GuardedDataset:
-    def part(front: Front, name: Any) -> GuardedGraph:
-        return GuardedGraph(front, name, namespace_manager=graph.namespace_manager, base=graph.base)
-
-    front = Front(graph, guard, part)
-    return (
-        GuardedDataset(front, graph) if isinstance(graph, rdflib.Dataset) else part(front, graph.identifier)
-    )
+def guarded(graph: rdflib.Graph, guard: Guard) -> Any:
+    front = Front(graph, guard, functools.partial(_part, graph))
+    if isinstance(graph, rdflib.Dataset):
+        return _equipped(GuardedDataset(front, graph), front)
+    return _part(graph, front, graph.identifier, graph.base)

@@ -23,7 +23,8 @@ class _Mine(threading.local):
 
 
 def _name(graph: Any) -> Any:
-    return getattr(graph, "identifier", graph)
+    """A Dataset stands for its default graph."""
+    return getattr(getattr(graph, "default_graph", graph), "identifier", graph)
 
 
 class Front(Store):
@@ -37,8 +38,8 @@ class Front(Store):
             setattr(self, name, getattr(self._behind, name))
 
     @contextmanager
-    def drafting(self) -> Iterator[Draft]:
-        """This thread's writes are one change, made when the outermost block ends without an error."""
+    def _drafting(self) -> Iterator[Draft]:
+        """The draft is submitted when the outermost block ends without an error."""
         if self._mine.draft:
             yield self._mine.draft
             return
@@ -49,6 +50,12 @@ class Front(Store):
             finally:
                 self._mine.draft = None
             self._submit(draft)
+
+    @contextmanager
+    def as_one_change(self) -> Iterator[None]:
+        """This thread's writes are checked and made together when the block ends. Its reads see them."""
+        with self._drafting():
+            yield
 
     def _submit(self, draft: Draft) -> None:
         edits = draft.edits()
@@ -86,22 +93,22 @@ class Front(Store):
         self.addN([(*triple, context)])
 
     def addN(self, quads: Iterable[Any]) -> None:
-        with self.drafting() as draft:
+        with self._drafting() as draft:
             for *triple, graph in quads:
                 if graph is None:
                     raise WriteError(f"The triple {triple} needs a graph to go to.")
                 draft.add(tuple(triple), _name(graph))
 
     def remove(self, triple: Any, context: Any = None) -> None:
-        with self.drafting() as draft:
+        with self._drafting() as draft:
             draft.remove(triple, _name(context))
 
     def add_graph(self, graph: Any) -> None:
-        with self.drafting() as draft:
+        with self._drafting() as draft:
             draft.graphs[_name(graph)] = True
 
     def remove_graph(self, graph: Any) -> None:
-        with self.drafting() as draft:
+        with self._drafting() as draft:
             draft.remove((None, None, None), _name(graph))
             draft.graphs[_name(graph)] = False
 

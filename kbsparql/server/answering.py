@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Any, NamedTuple
 
-from pyoxigraph import NamedNode, QueryTriples
+from pyoxigraph import NamedNode, QueryTriples, Triple
 
 from kbsparql.errors import QueryError
 from kbsparql.server import formats, outreach
@@ -16,7 +16,7 @@ from kbsparql.store import sparql_text
 from kbsparql.store.change import Change
 from kbsparql.store.draft import change_of
 from kbsparql.store.engine import CustomFunctions, LazyResult, run_query
-from kbsparql.store.operations import operations_of
+from kbsparql.store.operations import Modify, Operation, operations_of
 
 _MOST_TRIED = 50_000  # about a second's worth, after which a copy of the data is likely to be cheaper
 
@@ -27,10 +27,14 @@ class Document(NamedTuple):
 
 
 class Proposal(NamedTuple):
-    """A change that is not yet made, and the number of the edition that it was worked out on."""
+    """A change that is not yet made, and the number of the edition that it was worked out on.
+
+    rests_on: the only triples that the change depends on, if the update names them all.
+    """
 
     change: Change
     edition: int
+    rests_on: list[Triple] | None = None
 
 
 def _dataset(query: Query) -> dict[str, Any]:
@@ -86,14 +90,34 @@ class Drafting:
 
     update: Update
 
-    def __call__(self, edition: Edition) -> Answer[Proposal]:
-        text, prefixes = self.update.text, edition.prefixes
-        if sparql_text.is_query(text):
+    def operations(self, edition: Edition) -> list[Operation]:
+        if sparql_text.is_query(self.update.text):
             raise QueryError("This is a query. Send it as `query`, not as `update`.")
-        operations = operations_of(text, prefixes)
+        operations = operations_of(self.update.text, edition.prefixes)
         outreach.check_update(operations)
+        return operations
+
+    def __call__(self, edition: Edition) -> Answer[Proposal]:
+        text, prefixes, operations = self.update.text, edition.prefixes, self.operations(edition)
 
         def run(functions: CustomFunctions) -> Proposal:
             return Proposal(change_of(operations, edition.union, functions, _MOST_TRIED), edition.number)
 
         return with_functions(run, text, prefixes, edition.model)
+
+
+@dataclass(frozen=True)
+class DraftingData:
+    """For an update of only INSERT DATA and DELETE DATA. For any other it gives None."""
+
+    update: Update
+
+    def __call__(self, edition: Edition) -> Proposal | None:
+        operations = Drafting(self.update).operations(edition)
+        data = [it for it in operations if isinstance(it, Modify) and it.select is None]
+        if len(data) < len(operations):
+            return None
+        named = [
+            quad.triple for it in data for part in (it.delete, it.insert) for quad in part.filled([None])
+        ]
+        return Proposal(change_of(data, edition.union, {}), edition.number, named)

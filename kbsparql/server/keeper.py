@@ -24,6 +24,7 @@ from kbsparql.sparql.calls import ARGUMENTS
 from kbsparql.sparql.functions import Functions
 from kbsparql.store import updating
 from kbsparql.store.change import Change
+from kbsparql.store.opening import is_store_object
 from kbsparql.store.source import Source
 from kbsparql.store.text import file_version
 from kbsparql.store.union import Union
@@ -98,9 +99,21 @@ class Keeper:
         self.edition = replace(self.edition, trained=model, reviews=list(self._opened.source.reviews))
         gc.collect()
 
+    @property
+    def is_slow_to_look(self) -> bool:
+        """Only a pass over a store object tells whether others have written to it."""
+        return is_store_object(self._opened.source.only())
+
+    def still_holds(self, proposal: Proposal) -> bool:
+        if proposal.edition != self.edition.number:
+            return False
+        if proposal.rests_on is None:
+            return self._data.is_current()
+        return updating.agrees(self._opened.source, self.edition.union, proposal.rests_on)
+
     def commit(self, proposal: Proposal) -> Ruling | None:
         """Write what the guard allows for good, and make an edition that has it. Raises RejectedError."""
-        if proposal.edition != self.edition.number or not self._data.is_current():
+        if not self.still_holds(proposal):
             raise Refusal(HTTPStatus.CONFLICT, "The data or the model changed meanwhile. Send it again.")
         ruling = self._working_sentry().rule(proposal.change) if self.policy else None
         self._write(ruling.change if ruling else proposal.change, ruling)

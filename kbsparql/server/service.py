@@ -1,6 +1,7 @@
 """What a server does, apart from HTTP."""
 
 import asyncio
+import functools
 import logging
 import time
 import weakref
@@ -10,7 +11,7 @@ from contextlib import ExitStack, suppress
 from typing import TypeVar
 
 from kbsparql.guarding.sentry import Ruling
-from kbsparql.server.answering import Answering, Document, Drafting
+from kbsparql.server.answering import Answering, Document, Drafting, DraftingData, Proposal
 from kbsparql.server.edition import Edition, ModelBehind
 from kbsparql.server.keeper import Keeper
 from kbsparql.server.pool import Lane, Pool
@@ -89,11 +90,19 @@ class Service:
         """Returns the guard's ruling, if any. Cancelled before it writes, it changes nothing."""
         with ExitStack() as turn:
             await self._updates.enter(turn)
-            await self.keep(Keeper.catch_up)
-            drafted = await self.read(Drafting(update))
+            drafted = await self._drafted(update)
             if not drafted.result.change.quads:
                 return Answer(None, drafted.unbound)
             return Answer(await self.keep(lambda keeper: keeper.commit(drafted.result)), drafted.unbound)
+
+    async def _drafted(self, update: Update) -> Answer[Proposal]:
+        data = await self.read(DraftingData(update)) if self._keeper.is_slow_to_look else None
+        if data is not None:
+            still_holds = await self.keep(functools.partial(Keeper.still_holds, proposal=data))
+            if still_holds:
+                return Answer(data, {})
+        await self.keep(Keeper.catch_up)
+        return await self.read(Drafting(update))
 
     async def settle(self, release: list[str], drop: list[str]) -> None:
         """Entries of the quarantine."""

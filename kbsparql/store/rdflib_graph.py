@@ -45,6 +45,7 @@ class RdflibGraph:
 
     def __init__(self, graph: rdflib.Graph) -> None:
         self._graph = graph
+        self.version_step = 0  # what the latest `change` added to the version
         self.has_graphs = isinstance(graph, rdflib.ConjunctiveGraph)
         self._default: Any = DATASET_DEFAULT_GRAPH_ID
         if isinstance(graph, rdflib.ConjunctiveGraph) and not isinstance(graph, rdflib.Dataset):
@@ -104,8 +105,11 @@ class RdflibGraph:
     def change(self, remove: Sequence[Quad], add: Sequence[Quad]) -> None:
         # A guard must see a correction as one change, or it would let the old value go without the new.
         with getattr(self._graph, "as_one_change", nullcontext)():
-            touched = edit(self.edits(remove, add))
-            for graph in touched if self.has_graphs and self._graph.store.graph_aware else ():
+            done = edit(self.edits(remove, add))
+            self.version_step = sum(hash(self._row(it)) * (1 if it.is_wanted else -1) for it in done)
+            for graph in (
+                {it.graph for it in done} if self.has_graphs and self._graph.store.graph_aware else ()
+            ):
                 if graph.identifier != self._default and not len(graph):
                     self._graph.store.remove_graph(graph)
 
@@ -120,19 +124,19 @@ class RdflibGraph:
 
     def quads_of(self, edits: Iterable[Edit]) -> Iterator[Quad]:
         """One for each edit, which must be in a graph that this `covers`."""
-        named = (
-            (triple, graph.identifier if self.has_graphs and graph.identifier != self._default else None)
-            for graph, triple, _ in edits
-        )
-        return self._quads(named)
+        return self._quads(map(self._row, edits))
+
+    def _row(self, edit: Edit) -> tuple[Any, Any]:
+        name = edit.graph.identifier
+        return edit.triple, name if self.has_graphs and name != self._default else None
 
     def covers(self, graph: rdflib.Graph) -> bool:
         """A plain Graph may share its store with others."""
         return self.has_graphs or graph.identifier == self._graph.identifier
 
 
-def edit(edits: Iterable[Edit]) -> set[rdflib.Graph]:
-    """All or nothing, though rdflib has no transactions. Returns the graphs that changed."""
+def edit(edits: Iterable[Edit]) -> list[Edit]:
+    """All or nothing, though rdflib has no transactions. Returns those that made a difference."""
     done = []
     try:
         for graph, triple, is_wanted in edits:
@@ -149,4 +153,4 @@ def edit(edits: Iterable[Edit]) -> set[rdflib.Graph]:
         if isinstance(error, Exception):
             raise WriteError(f"Cannot write to {RdflibGraph.name}: {error}") from error
         raise
-    return {it.graph for it in done}
+    return done

@@ -16,6 +16,7 @@ from kbsparql.store.protocol import Target
 from kbsparql.store.rdf_file import RdfFile
 from kbsparql.store.source import Source
 from kbsparql.store.table import Table
+from kbsparql.store.union import Union, in_graph
 
 
 def check_updatable(source: Source) -> None:
@@ -47,7 +48,20 @@ def write(source: Source, change: Change) -> Callable[[Any], Hashable]:
         target.change(*(change if is_canonical else _as_spelt_in(target, change)))
     if isinstance(target, OxigraphStore):
         return lambda before: (OxigraphStore.version_after(before[0], change),)
+    if (step := getattr(target, "version_step", None)) is not None:
+        return lambda before: (before[0] + step,)
     return lambda _: source.version()
+
+
+def agrees(source: Source, union: Union, triples: list[Triple]) -> bool:
+    """Whether a copy of a store object still has these triples in just the graphs that the store does."""
+    store: Any = source.stores[0]
+    wanted = {quad.triple for quad in canonical_quads(list(map(in_graph, triples)))}
+    # rdflib may spell a value otherwise.
+    patterns = {(s, p, None if _is_typed(o) or isinstance(o, Triple) else o) for s, p, o in wanted}
+    held = canonical_quads([quad for pattern in patterns for quad in store.matching(*pattern)])
+    copied = {quad for triple in wanted for quad in union.matching(*triple)}
+    return copied == {quad for quad in held if quad.triple in wanted}
 
 
 def _check_fit(added: list[Quad], target: Target) -> None:
@@ -69,8 +83,12 @@ def _is_typed(term: Any) -> bool:
 
 def _as_spelt_in(target: Target, change: Change) -> Change:
     """An update sees 1 where the target may have "01"^^xsd:int, and must remove or move just that."""
-    predicates = {quad.predicate for quad in change.quads if _is_typed(quad.object)}
-    held = [quad for predicate in predicates for quad in target.having(predicate) if _is_typed(quad.object)]
+    typed = [quad for quad in change.quads if _is_typed(quad.object)]
+    if matching := getattr(target, "matching", None):
+        found = (matching(*pair, None) for pair in {(quad.subject, quad.predicate) for quad in typed})
+    else:
+        found = (target.having(predicate) for predicate in {quad.predicate for quad in typed})
+    held = [quad for quads in found for quad in quads if _is_typed(quad.object)]
     spellings: dict[Triple, list[Any]] = defaultdict(list)
     for quad, seen in zip(held, canonical_quads(held), strict=True):
         spellings[seen.triple].append(quad.object)
