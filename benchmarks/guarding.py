@@ -1,6 +1,7 @@
 """What a guarded write costs, beside the same write without a guard.
 
 The store holds the training split. The writes are true links of the validation split, each taken back.
+Times are CPU times, and for the server wall times.
 """
 
 import logging
@@ -27,7 +28,7 @@ from benchmarks.dataset import read_split
 from kbsparql import terms
 from kbsparql.options import DEFAULT_BASE
 
-SIZES = {1: 200, 100: 10, 10_000: 3}
+SIZES = {1: 100, 100: 10, 10_000: 1}
 """Triples in a change, and how many such changes are timed."""
 _HUB_WRITES = 50
 _SERVED_WRITES = 30
@@ -65,12 +66,14 @@ def _changes(train: list[Quad], valid: list[Quad]) -> Changes:
     return changes | {f"1, at a hub of {least:,} links or more": [[it] for it in by_degree]}
 
 
-def _milliseconds(changes: list[list[Quad]], add: Write, remove: Write) -> list[float]:
+def _milliseconds(
+    changes: list[list[Quad]], add: Write, remove: Write, clock: Callable[[], float] = time.process_time
+) -> list[float]:
     found = []
     for change in changes:
-        started = time.perf_counter()
+        started = clock()
         add(change)
-        found.append(1000 * (time.perf_counter() - started))
+        found.append(1000 * (clock() - started))
         remove(change)
     return found
 
@@ -98,9 +101,9 @@ def _in_process(train: list[Quad], changes: Changes, model: Any) -> Iterator[lis
     for way, writes in ways.items():
         bare = graph if way.startswith("Graph") else store
         plain = {size: statistics.median(_milliseconds(own, *writes(bare))) for size, own in changes.items()}
-        started = time.perf_counter()
+        started = time.process_time()
         guarded = kbsparql.guard(bare, model, on_doubt="warn")
-        yield [way, "to start", f"{1000 * (time.perf_counter() - started):,.0f}", "", "", ""]
+        yield [way, "to start", f"{1000 * (time.process_time() - started):,.0f}", "", "", ""]
         for size, own in changes.items():
             before, times, after = (
                 guarded.guard.tally,
@@ -137,6 +140,7 @@ def _served(way: str, source: Any, changes: Changes, model: Any) -> Iterator[lis
                 own[:_SERVED_WRITES],
                 lambda it: send(_data("INSERT", it)),
                 lambda it: send(_data("DELETE", it)),
+                time.perf_counter,
             )
             yield [way, size, *_summary(times), "", ""]
         started, (subject, predicate, _) = time.perf_counter(), changes["1"][0][0].triple

@@ -36,6 +36,7 @@ def facts(store):
 
 def known_links(guarded):
     """Those of the graph in which the guard judges."""
+    guarded.guard._sentry._apply([])
     scene = guarded.guard._sentry._checker._scene
     directory, first_edge, targets = scene.graph.steps
     return {
@@ -350,7 +351,7 @@ def test_a_write_reads_no_more_of_a_larger_store(demo, kind, monkeypatch):
             guarded._store = guarded.guard._store._store = CountingStore(store, counts)
         counts.clear()
         guarded.update(MISCORRECTION)
-        guarded.update(PREFIX + "DELETE WHERE { ex:Bergen ?p ?o }; DELETE WHERE { ex:Skien ?p ?o }")
+        guarded.update(PREFIX + "DELETE WHERE { ex:Bergen a ?o }; DELETE WHERE { ex:Bergen ?p ?o }")
         guarded.add(
             quad("Bergen inCountry Norway") if kind == "store" else spelt(quad("Bergen inCountry Norway"))
         )

@@ -63,7 +63,7 @@ def _id_of(given: Any) -> str:
 class Quarantine:
     """Reads the records, and works out the changes to them. Without named graphs they lie among the facts."""
 
-    def __init__(self, holdings: Holdings, has_graphs: bool) -> None:
+    def __init__(self, holdings: Holdings, has_graphs: bool = True) -> None:
         self._holdings = holdings
         self._graph: Graph = kb.QUARANTINE_GRAPH if has_graphs else DEFAULT
 

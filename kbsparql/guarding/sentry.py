@@ -21,7 +21,9 @@ from kbsparql.tasks.validate import Checker, Standard
 log = logging.getLogger(__name__)
 
 UNREAD = "the triple is one of kbsparql's own records, or in a graph that is not read"
+UNCOVERED = "the triple was part of a statement about a statement until this change"
 _MOST_SHOWN = 10
+_MOST_PUT_OFF = 100
 
 
 class Ruling(NamedTuple):
@@ -51,6 +53,9 @@ class Sentry:
         self._on_doubt, self._quarantine = policy.on_doubt, quarantine
         self._standard = Standard(policy.alpha, policy.each)
         self._reasons_told: set[str] = set()
+        self._gone: list[
+            Triple
+        ] = []  # the checker has yet to remove these, which is cheaper for many at once
         # The first check loads the kernels and copies the links, which no write should wait for.
         links = model.snapshot.links
         for link in links[model.predictor.can_judge(links)][:1].tolist():
@@ -85,8 +90,9 @@ class Sentry:
     def follow(self, ruling: Ruling) -> None:
         """Once its change is stored."""
         effect = ruling.effect
-        if effect.new or effect.uncovered or effect.gone:
-            self._checker.apply(effect.new + effect.uncovered, effect.gone)
+        self._gone += effect.gone
+        if effect.new or effect.uncovered or len(self._gone) > _MOST_PUT_OFF:
+            self._apply(effect.new + effect.uncovered)
         self._facts.follow(effect)
         if ruling.message:
             log.warning("%s", ruling.message)
@@ -95,12 +101,20 @@ class Sentry:
             log.log(level, f"{count:,} triple(s) were stored unjudged: {reason}. Any more are only counted.")
             self._reasons_told.add(reason)
 
+    def _apply(self, added: list[Triple]) -> None:
+        self._checker.apply(added, self._gone)
+        self._gone = []
+
     def _validation(self, effect: Effect) -> Validation:
         validation = Validation(self._standard.alpha, 0, {}, 0, 0, [])
         if effect.new:
-            validation = self._checker.check(effect.new, effect.gone, self._standard)
+            validation = self._checker.check(effect.new, self._gone + effect.gone, self._standard)
         unjudged = dict(validation.unjudged)
-        for reason, count in (str(UNJUDGED[NO_FACT]), effect.scaffolding), (UNREAD, effect.unread):
+        for reason, count in (
+            (str(UNJUDGED[NO_FACT]), effect.scaffolding),
+            (UNREAD, effect.unread),
+            (UNCOVERED, len(effect.uncovered)),
+        ):
             if count:
                 unjudged[reason] = unjudged.get(reason, 0) + count
         return replace(validation, unjudged=unjudged)

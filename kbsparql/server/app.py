@@ -18,7 +18,6 @@ from kbsparql.errors import RejectedError
 from kbsparql.server import formats, gate, rulings
 from kbsparql.server.answering import Document
 from kbsparql.server.description import describe
-from kbsparql.server.keeper import Keeper
 from kbsparql.server.outbox import Outbox
 from kbsparql.server.page import front_page
 from kbsparql.server.protocol import Query, Update, read_operation, read_settlement
@@ -136,7 +135,7 @@ def application(service: Service, token: str | None) -> Starlette:
 
     async def quarantine(request: Request) -> Response:
         if request.method != "POST":
-            return JSONResponse(list(map(rulings.entry_as_json, await service.keep(Keeper.quarantined))))
+            return JSONResponse(await service.read(rulings.quarantined))
         release, drop = await read_settlement(request, service.settings)
         gate.check_token(request, token)
         await service.settle(release, drop)

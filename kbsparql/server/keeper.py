@@ -13,7 +13,7 @@ from pyoxigraph import Literal
 
 from kbsparql.errors import KbsparqlError, SourceError
 from kbsparql.guarding.policy import Policy
-from kbsparql.guarding.quarantine import Quarantine, Quarantined
+from kbsparql.guarding.quarantine import Quarantine
 from kbsparql.guarding.sentry import Ruling, Sentry
 from kbsparql.model.trained import Trained
 from kbsparql.server.answering import Proposal
@@ -118,9 +118,6 @@ class Keeper:
         ruling = self._working_sentry().rule(proposal.change) if self.policy else None
         self._write(ruling.change if ruling else proposal.change, ruling)
         return ruling
-
-    def quarantined(self) -> list[Quarantined]:
-        return self._quarantine(self.edition.union).entries()
 
     def settle(self, release: Iterable[str], drop: Iterable[str]) -> None:
         self.catch_up()

@@ -7,7 +7,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 
 from kbsparql import terms
-from kbsparql.guarding.quarantine import Quarantined
+from kbsparql.guarding.quarantine import Quarantine, Quarantined
+from kbsparql.server.edition import Edition
 from kbsparql.server.tallies import tally_headers
 from kbsparql.tasks.findings import Finding, Validation
 
@@ -30,7 +31,7 @@ def _finding(finding: Finding) -> dict[str, Any]:
     }
 
 
-def entry_as_json(entry: Quarantined) -> dict[str, Any]:
+def _entry(entry: Quarantined) -> dict[str, Any]:
     return {
         "id": entry.id,
         **_triple(entry.triple),
@@ -40,6 +41,11 @@ def entry_as_json(entry: Quarantined) -> dict[str, Any]:
         "graphs": list(map(str, entry.graphs)),
         "replaces": list(map(str, entry.replaces)),
     }
+
+
+def quarantined(edition: Edition) -> list[dict[str, Any]]:
+    """A task for a worker."""
+    return list(map(_entry, Quarantine(edition.union).entries()))
 
 
 def reply(

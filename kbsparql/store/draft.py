@@ -84,10 +84,10 @@ class _Draft:
         )
 
     def _rows(self, operation: Modify, select: str) -> list[Any]:
-        if any(operation.names_graphs or self._view.reads(quad.graph_name) for quad in self._unseen):
-            self._left_to_try -= len(self._unseen)
+        if edits := self._in_sight(operation):
+            self._left_to_try -= len(edits)
             if self._left_to_try >= 0:
-                so_far = self._before.in_engine(self.change())
+                so_far = self._before.in_engine(_difference(self._before, edits))
                 return rows_after(self._before.engine, so_far, operation, self._functions, **self._options)
             if self._view is self._before:
                 self._view = self._before.copy()
@@ -96,6 +96,15 @@ class _Draft:
         consume: Any = list
         options = {"default_graph": operation.default_graph, **self._options}
         return run_query(self._view.engine, select, {}, self._functions, consume, **options)
+
+    def _in_sight(self, operation: Modify) -> dict[Quad, Quad | None]:
+        """The edits that the view lacks, and that the WHERE could notice."""
+        seen = filter(operation.sight(), self._unseen) if self._unseen else ()
+        return {
+            quad: self._unseen[quad]
+            for quad in seen
+            if operation.names_graphs or self._view.reads(quad.graph_name)
+        }
 
     def _check_known(self, graph: Graph) -> None:
         union = self._before

@@ -2,12 +2,13 @@
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import pyoxigraph
-from pyoxigraph import DefaultGraph, NamedNode, RdfFormat, parse
+from pyoxigraph import DefaultGraph, NamedNode, Quad, RdfFormat, parse
 
+from kbsparql import terms
 from kbsparql.errors import QueryError
 from kbsparql.store import sparql_errors, sparql_text
 from kbsparql.store.sparql_text import Token, keyword, spanned
@@ -37,6 +38,24 @@ class Modify(NamedTuple):
     graphs: list[NamedNode]
     where: tuple[str, str, str] = "", "", ""
     variables: frozenset[str] = frozenset()
+
+    def sight(self) -> Callable[[Quad], bool]:
+        """Whether the WHERE could match a quad. Of one with more than triple patterns, it assumes so."""
+        prologue, _, pattern = self.where
+        tokens = sparql_text.tokens_of(pattern)
+        if any(first[0] + second[0] == "{}" for first, second in itertools.pairwise(tokens)):
+            return lambda _: True  # GRAPH ?g {} depends on every quad
+        try:
+            quads = Template(tokens, prologue, DefaultGraph()).filled([None])
+        except (QueryError, RuntimeError):
+            return lambda _: True
+        fixed = [[(at, it) for at, it in enumerate(quad.triple) if _is_fixed(it)] for quad in quads]
+        return lambda quad: any(all(quad[at] == term for at, term in own) for own in fixed)
+
+
+def _is_fixed(term: object) -> bool:
+    """A template writes a variable as an IRI of ours."""
+    return isinstance(term, NamedNode) and not term.value.startswith(terms.KB)
 
 
 class Manage(NamedTuple):
