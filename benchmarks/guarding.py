@@ -1,9 +1,10 @@
-"""What a guarded write costs, beside the same write without a guard.
+"""What a guarded write costs.
 
 The store holds the training split. The writes are true links of the validation split, each taken back.
-Times are CPU times, and for the server wall times.
+A server's CPU time leaves out the processes that it forks.
 """
 
+import functools
 import logging
 import random
 import statistics
@@ -31,7 +32,7 @@ from kbsparql.options import DEFAULT_BASE
 SIZES = {1: 100, 100: 10, 10_000: 1}
 """Triples in a change, and how many such changes are timed."""
 _HUB_WRITES = 50
-_SERVED_WRITES = 30
+_SERVED_WRITES = 7
 
 Changes = dict[str, list[list[Quad]]]
 Write = Callable[[list[Quad]], object]
@@ -66,16 +67,25 @@ def _changes(train: list[Quad], valid: list[Quad]) -> Changes:
     return changes | {f"1, at a hub of {least:,} links or more": [[it] for it in by_degree]}
 
 
-def _milliseconds(
-    changes: list[list[Quad]], add: Write, remove: Write, clock: Callable[[], float] = time.process_time
-) -> list[float]:
-    found = []
-    for change in changes:
-        started = clock()
-        add(change)
-        found.append(1000 * (clock() - started))
-        remove(change)
-    return found
+def _timed(work: Callable[[], object]) -> tuple[float, float]:
+    """Milliseconds of this process's CPU, and of the clock."""
+    cpu, wall = time.process_time(), time.perf_counter()
+    work()
+    return 1000 * (time.process_time() - cpu), 1000 * (time.perf_counter() - wall)
+
+
+def _cells(times: list[tuple[float, float]]) -> list[str]:
+    cpu, wall = zip(*times, strict=True)
+    return [f"{it:,.1f}" for it in (statistics.median(cpu), max(cpu), statistics.median(wall))]
+
+
+def _writing(way: str, changes: Changes, add: Write, remove: Write) -> Iterator[list[object]]:
+    for size, own in changes.items():
+        times = []
+        for change in own:
+            times.append(_timed(functools.partial(add, change)))
+            remove(change)
+        yield [way, size, *_cells(times)]
 
 
 def _data(verb: str, quads: list[Quad]) -> str:
@@ -86,79 +96,56 @@ def _rdflib(quads: list[Quad]) -> list[Any]:
     return [tuple(map(terms.to_rdflib, quad.triple)) for quad in quads]
 
 
-def _in_process(train: list[Quad], changes: Changes, model: Any) -> Iterator[list[object]]:
-    store, graph = pyoxigraph.Store(), rdflib.Graph()
-    store.extend(train)
-    graph += _rdflib(train)
-    ways: dict[str, Callable[[Any], tuple[Write, Write]]] = {
-        "Store.extend": lambda to: (to.extend, lambda it: to.update(_data("DELETE", it))),
-        "Store.update": lambda to: (
-            lambda it: to.update(_data("INSERT", it)),
-            lambda it: to.update(_data("DELETE", it)),
-        ),
-        "Graph +=": lambda to: (lambda it: to.__iadd__(_rdflib(it)), lambda it: to.__isub__(_rdflib(it))),
-    }
-    for way, writes in ways.items():
-        bare = graph if way.startswith("Graph") else store
-        plain = {size: statistics.median(_milliseconds(own, *writes(bare))) for size, own in changes.items()}
-        started = time.process_time()
-        guarded = kbsparql.guard(bare, model, on_doubt="warn")
-        yield [way, "to start", f"{1000 * (time.process_time() - started):,.0f}", "", "", ""]
-        for size, own in changes.items():
-            before, times, after = (
-                guarded.guard.tally,
-                _milliseconds(own, *writes(guarded)),
-                guarded.guard.tally,
-            )
-            failed = f"{after.failed - before.failed:,} of {after.judged - before.judged:,}"
-            yield [way, size, *_summary(times), f"{plain[size]:,.2f}", failed]
+def _in_oxigraph(store: pyoxigraph.Store, changes: Changes, model: Any) -> Iterator[list[object]]:
+    made = []
+    start = _timed(lambda: made.append(kbsparql.guard(store, model, on_doubt="warn")))
+    yield ["pyoxigraph", "to start", *_cells([start])]
+    yield from _writing("pyoxigraph", changes, made[0].extend, lambda it: made[0].update(_data("DELETE", it)))
 
 
-def _summary(times: list[float]) -> list[str]:
-    return [f"{it:,.1f}" for it in (statistics.median(times), max(times))]
+def _in_rdflib(train: list[Quad], changes: Changes, model: Any) -> Iterator[list[object]]:
+    graph = kbsparql.guard(rdflib.Graph().__iadd__(_rdflib(train)), model, on_doubt="warn")
+    return _writing(
+        "rdflib", changes, lambda it: graph.__iadd__(_rdflib(it)), lambda it: graph.__isub__(_rdflib(it))
+    )
 
 
 def _served(way: str, source: Any, changes: Changes, model: Any) -> Iterator[list[object]]:
-    limits: dict[str, Any] = {"time_limit": 600, "request_limit": 16, "jobs": 1, "port": 0, "wait": False}
+    limits: dict[str, Any] = {"time_limit": 600, "jobs": 1, "port": 0, "wait": False}
     with (
         kbsparql.serve(source, model, allow_updates=True, guard="warn", **limits) as server,
         closing(HTTPConnection(urlsplit(server.url).netloc)) as connection,
     ):
 
         def send(text: str, kind: str = "update") -> None:
-            headers = {
-                "Authorization": f"Bearer {server.token}",
-                "Content-Type": f"application/sparql-{kind}",
-            }
+            headers = {"Authorization": f"Bearer {server.token}"}
+            headers["Content-Type"] = f"application/sparql-{kind}"
             connection.request("POST", "/sparql", text.encode(), headers)
             with connection.getresponse() as response:
                 if (body := response.read()) and response.status != 200:
                     raise click.ClickException(body.decode())
 
-        for size, own in changes.items():
-            times = _milliseconds(
-                own[:_SERVED_WRITES],
-                lambda it: send(_data("INSERT", it)),
-                lambda it: send(_data("DELETE", it)),
-                time.perf_counter,
-            )
-            yield [way, size, *_summary(times), "", ""]
-        started, (subject, predicate, _) = time.perf_counter(), changes["1"][0][0].triple
-        send(f"SELECT (<{terms.KB}object>({subject}, {predicate}) AS ?o) {{}}", "query")
-        yield [way, "the next kb: query", f"{1000 * (time.perf_counter() - started):,.0f}", "", "", ""]
+        few = {size: own[:_SERVED_WRITES] for size, own in changes.items()}
+        yield from _writing(
+            way, few, lambda it: send(_data("INSERT", it)), lambda it: send(_data("DELETE", it))
+        )
+        subject, predicate, _ = changes["1"][0][0].triple
+        query = f"SELECT (<{terms.KB}object>({subject}, {predicate}) AS ?o) {{}}"
+        yield [way, "the next call of a function", *_cells([_timed(lambda: send(query, "query"))])]
 
 
 def _rows(folder: Path, model: Any) -> Iterator[list[object]]:
     with arguments.reading():
         train, valid = _quads(folder, "train"), _quads(folder, "valid")
-    changes = _changes(train, valid)
-    yield from _in_process(train, changes, model)
+    changes, store = _changes(train, valid), pyoxigraph.Store()
+    store.bulk_extend(train)
+    yield from _in_oxigraph(store, changes, model)
+    small: Changes = {size: changes[size] for size in ("1", "100") if size in changes}
     with tempfile.TemporaryDirectory() as path:
         pyoxigraph.Store(path).bulk_extend(train)
-        yield from _served("serve, a folder", path, changes, model)
-    store = pyoxigraph.Store()
-    store.extend(train)
-    yield from _served("serve, a Store", store, changes, model)
+        yield from _served("serve, a folder", path, small, model)
+    yield from _served("serve, a store object", store, small, model)
+    yield from _in_rdflib(train, small, model)
 
 
 @click.command()
@@ -167,7 +154,7 @@ def _rows(folder: Path, model: Any) -> Iterator[list[object]]:
 def main(folder: Path, model: Path) -> None:
     """Time writes of true links to the graph in FOLDER. MODEL was trained on its training split."""
     logging.getLogger("kbsparql").setLevel(logging.ERROR)
-    header = "Write", "Triples", "Median ms", "Most ms", "Median ms unguarded", "Failed"
+    header = "Write", "Triples", "Median CPU ms", "Most CPU ms", "Median wall ms"
     tables.print_table(header, _rows(folder, kbsparql.load(model, jobs=1)))
 
 
