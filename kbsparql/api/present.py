@@ -10,6 +10,7 @@ from kbsparql.graph.raw import RawGraph, not_empty, read
 from kbsparql.model.trained import Trained
 from kbsparql.store import updating
 from kbsparql.store.change import Change
+from kbsparql.store.opening import is_store_object
 from kbsparql.store.oxigraph import OxigraphFolder, OxigraphStore
 from kbsparql.store.source import Source
 from kbsparql.store.union import Union
@@ -75,12 +76,10 @@ class Present:
     def _written(self, change: Change, version: Version) -> Callable[[Any], Hashable | None]:
         """Returns what an earlier version has become, or None if someone else has written since."""
         store = self._source.stores[0]
-        if isinstance(store, OxigraphStore):
-            updating.write(self._source, change)
-            return lambda earlier: (store.version_after(earlier[0], change),)
+        if is_store_object(self._source.only()):
+            return updating.write(self._source, change)
         before = self._source.version()
         if isinstance(store, OxigraphFolder) and before != version():
             raise WriteError(f"Something else wrote to {store.name} while the update ran. Run it again.")
-        updating.write(self._source, change)
-        after = self._source.version()
+        after = updating.write(self._source, change)(before)
         return lambda earlier: after if earlier == before else None

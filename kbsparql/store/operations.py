@@ -2,12 +2,13 @@
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import pyoxigraph
-from pyoxigraph import DefaultGraph, NamedNode, RdfFormat, parse
+from pyoxigraph import DefaultGraph, NamedNode, Quad, RdfFormat, parse
 
+from kbsparql import terms
 from kbsparql.errors import QueryError
 from kbsparql.store import sparql_errors, sparql_text
 from kbsparql.store.sparql_text import Token, keyword, spanned
@@ -25,7 +26,8 @@ class Modify(NamedTuple):
     """DELETE and INSERT. select: the WHERE clause as a query, or None for DATA.
 
     default_graph: that of WITH, unless USING overrides it. names_graphs: whether `select` reads any.
-    graphs: those that it reads by name.
+    graphs: those that it reads by name. where: the clause's prologue, USING and pattern, as written.
+    variables: those of the templates.
     """
 
     delete: Template
@@ -34,6 +36,26 @@ class Modify(NamedTuple):
     default_graph: NamedNode | None
     names_graphs: bool
     graphs: list[NamedNode]
+    where: tuple[str, str, str] = "", "", ""
+    variables: frozenset[str] = frozenset()
+
+    def sight(self) -> Callable[[Quad], bool]:
+        """Whether the WHERE could match a quad. Of one with more than triple patterns, it assumes so."""
+        prologue, _, pattern = self.where
+        tokens = sparql_text.tokens_of(pattern)
+        if any(first[0] + second[0] == "{}" for first, second in itertools.pairwise(tokens)):
+            return lambda _: True  # GRAPH ?g {} depends on every quad
+        try:
+            quads = Template(tokens, prologue, DefaultGraph()).filled([None])
+        except (QueryError, RuntimeError):
+            return lambda _: True
+        fixed = [[(at, it) for at, it in enumerate(quad.triple) if _is_fixed(it)] for quad in quads]
+        return lambda quad: any(all(quad[at] == term for at, term in own) for own in fixed)
+
+
+def _is_fixed(term: object) -> bool:
+    """A template writes a variable as an IRI of ours."""
+    return isinstance(term, NamedNode) and not term.value.startswith(terms.KB)
 
 
 class Manage(NamedTuple):
@@ -145,6 +167,7 @@ def _modify(parts: list[list[Token]], prologue: str) -> Modify:
     dataset = " ".join("FROM" if keyword(token) == "USING" else token[0] for [token] in using)
     named = [after for before, after in itertools.pairwise(parts[-1]) if keyword(before) == "GRAPH"]
     named += [token for [token] in using if keyword(token) not in _KEYWORDS] or parts[1][: graph is not None]
+    blocks = parts[:-1] if words.index("{") < words.index("WHERE") else parts  # DELETE WHERE has but one
     return Modify(
         template("DELETE"),
         template("INSERT"),
@@ -152,4 +175,6 @@ def _modify(parts: list[list[Token]], prologue: str) -> Modify:
         None if using else graph,
         bool(using or graph) or any(map(_may_say_graph, parts[-1])),
         [_iri(token, prologue) for token in named if token.lastgroup != "variable"],
+        (prologue, " ".join(token[0] for [token] in using), spanned(parts[-1])),
+        frozenset(token[0][1:] for block in blocks for token in block if token.lastgroup == "variable"),
     )
