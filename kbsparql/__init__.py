@@ -7,6 +7,7 @@ from kbsparql.errors import (
     KbsparqlError,
     ModelFileError,
     QueryError,
+    RejectedError,
     SourceError,
     TooLittleDataError,
     UnknownTermError,
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from kbsparql.api.connecting import connect
     from kbsparql.api.connection import Connection, Updated
     from kbsparql.api.curation import review, reviews, runs, statements, undo
+    from kbsparql.api.guarding import guard
     from kbsparql.api.model import Model, load
     from kbsparql.api.report import Report
     from kbsparql.api.serving import serve
@@ -41,6 +43,7 @@ _NAMES_IN = {
     "api.connecting": ("connect",),
     "api.connection": ("Connection", "Updated"),
     "api.curation": ("review", "reviews", "runs", "statements", "undo"),
+    "api.guarding": ("guard",),
     "api.model": ("Model", "load"),
     "api.report": ("Report",),
     "api.serving": ("serve",),
@@ -70,6 +73,7 @@ __all__ = [
     "ModelFileError",
     "Prediction",
     "QueryError",
+    "RejectedError",
     "Report",
     "Rule",
     "Run",
@@ -87,6 +91,7 @@ __all__ = [
     "UsageError",
     "WriteError",
     "connect",
+    "guard",
     "load",
     "review",
     "reviews",

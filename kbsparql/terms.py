@@ -29,6 +29,7 @@ FORMER = KB + "former:"
 REVIEW = KB + "review:"
 REVIEWS = KB + "reviews"
 ASSERTED = KB + "asserted"
+QUARANTINE = KB + "quarantine"
 PREDICTIONS = KB + "predictions"
 """How the graphs and statements start that users fill with predictions by SPARQL Update."""
 NODE_LABEL = KB + "label:"
@@ -75,7 +76,7 @@ LABEL_PREDICATES = (
 """In order of preference."""
 
 _ENCODED_LABEL = "hex-"  # rdflib takes any text as a blank node's label
-_OURS = (RUN, STATEMENT, FORMER, REVIEW, REVIEWS, ASSERTED, PREDICTIONS)
+_OURS = (RUN, STATEMENT, FORMER, REVIEW, REVIEWS, ASSERTED, PREDICTIONS, QUARANTINE)
 
 
 def is_ours(term: object, kind: str | tuple[str, ...] = _OURS) -> bool:

@@ -9,6 +9,7 @@ from scipy import optimize
 import kbsparql
 from kbsparql.model import suspicion
 from kbsparql.model.reference import Reference
+from kbsparql.tasks import validate
 from kbsparql.tasks.validate import Checker, Standard
 
 
@@ -77,6 +78,14 @@ def test_a_gross_error_fails_a_change_and_comes_first(checker, left_out):
     assert "Fernando Pessoa does not fit" in found.findings[0].reason
     excepted = checker.check([*left_out, BORN_IN_A_PERSON], (), Standard(exceptions=[BORN_IN_A_PERSON]))
     assert excepted.passed and excepted.excepted == 1
+
+
+def test_a_change_fails_if_too_much_of_it_is_doubtful(checker):
+    born = sorted((it for it in triples_of(DEMO) if it[1] == ex("nationality")), key=str)
+    moved = [ox.Triple(*it[:2], other[2]) for it, other in zip(born, born[::-1], strict=True)]
+    found = checker.check(moved, [ox.Triple(*it) for it in born], Standard(0.05))
+    assert found.doubtful > found.judged / 2 and all(it.fails for it in found.findings)
+    assert [validate._are_too_many(count, 100, 0.01) for count in (0, 13, 14)] == [False, False, True]
 
 
 def test_a_finding_says_what_to_expect_with_triples_of_the_graph(checker):

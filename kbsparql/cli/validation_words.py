@@ -45,7 +45,9 @@ def verdict(report: "Report") -> str:
     if causes:
         return f"Failed: {', and '.join(causes)}."
     if not report.judged:
-        return "Nothing failed, but nothing could be judged." if report.unjudged else "Passed: nothing is new."
+        return (
+            "Nothing failed, but nothing could be judged." if report.unjudged else "Passed: nothing is new."
+        )
     if report.doubtful:
         return "Passed: true triples also look this doubtful now and then. --each fails on every one."
     return "Passed."

@@ -46,6 +46,14 @@ ACCEPTED, REJECTED = NamedNode(KB + "accepted"), NamedNode(KB + "rejected")
 DECIDED_AT = _property(PROV + "generatedAtTime")
 ADDED_TO = _property(KB + "addedTo")
 
+# A triple that a guard holds back, and the removals that wait for it. Both have ABOUT.
+QUARANTINE_GRAPH = NamedNode(terms.QUARANTINE)
+QUARANTINED = _class(KB + "Quarantined")
+P_VALUE = _property(KB + "pValue")
+REASON = _property(KB + "reason")
+FOR_GRAPH = _property(KB + "forGraph")
+REPLACES = _property(KB + "replaces")
+
 # A run.
 RUN = _class(KB + "Run")
 ACTIVITY = _class(PROV + "Activity")

@@ -21,7 +21,7 @@ class PathEvidence(NamedTuple):
 class Finding(NamedTuple):
     """A triple whose p-value is at most alpha.
 
-    fails: it is so far out that the run fails, since so many true triples would seldom include its like.
+    fails: it fails the run. As many true triples would seldom include its like, or so many doubtful ones.
     expected: the objects that the graph leads one to expect instead, the likeliest first.
     reason: what speaks against it, in words. evidence: the paths that lead to the first expected object.
     """

@@ -61,7 +61,7 @@ def _reasons(scene: Scene, link: Array, ends: Array, oddest: Array, is_reversed:
 
 
 def findings(
-    scene: Scene, links: Array, p_values: Array, fails: Array, with_paths: bool
+    scene: Scene, links: Array, p_values: Array, fails: Array, with_paths: Array
 ) -> Iterator[Finding]:
     """links: of one predicate."""
     found, predicate = scene.inspect(links), int(links[0, 1])
@@ -70,7 +70,7 @@ def findings(
     for i, link in enumerate(links):
         rivals = _expected(scene, link, found.rivals[i, 0])
         subject, paths = int(link[0]), []
-        if rivals and with_paths:
+        if rivals and with_paths[i]:
             why = path_evidence.heaviest(scene, predicate, subject, rivals[0], _PATHS_SHOWN, only_for=True)
             paths = path_evidence.named(why, scene.model.names, scene.triple_terms)
         reason = " ".join(_reasons(scene, link, found.ends[i], found.oddest[i], is_reversed[i]))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from pyoxigraph import Triple
+from scipy import special
 
 from kbsparql.core.arrays import Array, complete_rows, rows_among
 from kbsparql.graph.names import Names
@@ -20,13 +21,17 @@ from kbsparql.tasks.scene import JUDGED, UNJUDGED, Scene, Verdicts
 _RUN_RATE = 0.02
 """The chance that a run of true triples fails."""
 
+_LENIENCE = 5  # the triples of a change are alike, so their false alarms come together
+_BY_CHANCE = 0.001
+_MOST_WITH_PATHS = 1000
+
 
 @dataclass(frozen=True)
 class Standard:
     """alpha: the false-alarm rate per triple. each: fail on any finding, whatever the size of the run.
 
     top: how many findings to describe beyond those that fail, or None for all. exceptions: accepted triples.
-    with_paths: give each finding its `evidence`, which costs as much as judging dozens of triples.
+    with_paths: give the worst findings their `evidence`, which costs as much as judging dozens of triples.
     """
 
     alpha: float = DEFAULT_ALPHA
@@ -38,6 +43,10 @@ class Standard:
     def __post_init__(self) -> None:
         check_share("alpha", self.alpha)
         check_whole("top", 0 if self.top is None else self.top, 0)
+
+
+def _are_too_many(doubtful: int, judged: int, alpha: float) -> bool:
+    return doubtful > 0 and special.bdtrc(doubtful - 1, judged, min(_LENIENCE * alpha, 1)) <= _BY_CHANCE
 
 
 class Checker:
@@ -99,18 +108,16 @@ class Checker:
         counts, p_value = np.bincount(verdicts.status, minlength=len(UNJUDGED)).tolist(), verdicts.p_value
         under = np.flatnonzero(p_value <= standard.alpha)
         doubtful = under[~rows_among(links[under], self._links(standard.exceptions))] if len(under) else under
-        fails = standard.each | (verdicts.rarity * counts[JUDGED] <= max(_RUN_RATE, standard.alpha))
-        # Between equal p-values, and among those that fail, the rarity tells which is worse.
-        rank = np.where(fails & (not standard.each), 0, p_value)[doubtful]
-        shown = doubtful[np.lexsort((verdicts.rarity[doubtful], rank))]
+        is_far_out = verdicts.rarity * counts[JUDGED] <= max(_RUN_RATE, standard.alpha)
+        fails = is_far_out | standard.each | _are_too_many(len(doubtful), counts[JUDGED], standard.alpha)
+        # Between equal p-values, and among those that are far out, the rarity tells which is worse.
+        shown = doubtful[np.lexsort((verdicts.rarity[doubtful], np.where(is_far_out, 0, p_value)[doubtful]))]
         if standard.top is not None:
             shown = shown[: max(standard.top, np.count_nonzero(fails[shown]))]
 
         def describe(rows: Array) -> list[tuple[int, Finding]]:
-            own = shown[rows]
-            found = objections.findings(
-                self._scene, links[own], p_value[own], fails[own], standard.with_paths
-            )
+            own, with_paths = shown[rows], standard.with_paths & (rows < _MOST_WITH_PATHS)
+            found = objections.findings(self._scene, links[own], p_value[own], fails[own], with_paths)
             return list(zip(rows, found, strict=True))
 
         tasks = tasks_of(links[shown])

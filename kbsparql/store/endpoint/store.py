@@ -101,7 +101,7 @@ class Endpoint:
         runs |= {
             it.graph_name for left in self._present[1] for it in left.quads if terms.is_ours(it.graph_name)
         }
-        return tuple(sorted({*runs, kb.REVIEWS_GRAPH, kb.ASSERTED_GRAPH}, key=str))
+        return tuple(sorted({*runs, kb.REVIEWS_GRAPH, kb.ASSERTED_GRAPH, kb.QUARANTINE_GRAPH}, key=str))
 
     def scope(self, with_ours: bool = False) -> Scope:
         """The graphs that are read."""
