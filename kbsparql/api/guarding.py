@@ -62,7 +62,7 @@ def guard(
     quarantine = Quarantine(adapter, adapter.has_graphs)
 
     def read() -> Sentry:
-        return Sentry(kb._read_state(), adapter, lambda it: is_read(it, narrowed_to), policy, quarantine)
+        return Sentry(kb._state(), adapter, lambda it: is_read(it, narrowed_to), policy, quarantine)
 
     own = Guard(adapter, quarantine, read)
     if isinstance(store, pyoxigraph.Store):
