@@ -1,0 +1,1 @@
+"""The published results of RESCAL, one module a task."""
