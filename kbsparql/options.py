@@ -12,6 +12,7 @@ from kbsparql.errors import UsageError
 
 FAMILIES = ("paths", "latent", "types", "relations")
 EFFORT_NAMES = ("quick", "normal", "best")
+SOFTMAX, ALS, LOGISTIC = SOLVERS = "softmax", "als", "logistic"
 WHOLE, IN_PLACE = WAYS_TO_READ = "whole", "in-place"
 IN_PLACE_FAMILIES = ("paths", "types")
 DEFAULT_REQUESTS = 1000
@@ -38,6 +39,7 @@ class TrainingOptions:
     effort: str = "normal"
     seed: int = 0
     missing_share: float | None = None
+    solver: str = SOFTMAX
 
     def __post_init__(self) -> None:
         if not self.families or not set(self.families) <= set(FAMILIES):
@@ -46,6 +48,10 @@ class TrainingOptions:
             )
         if self.effort not in EFFORT_NAMES:
             raise UsageError(f"The effort must be one of {', '.join(EFFORT_NAMES)}, not {self.effort!r}.")
+        if self.solver not in SOLVERS:
+            raise UsageError(f"The solver must be one of {', '.join(SOLVERS)}, not {self.solver!r}.")
+        if self.solver != SOFTMAX and "latent" not in self.families:
+            raise UsageError("--solver needs the latent family. Add `latent` to --families.")
         check_whole("seed", self.seed, 0)
         share = self.missing_share
         if share is not None:

@@ -17,6 +17,7 @@ from kbsparql.options import (
     DEFAULT_REQUESTS,
     FAMILIES,
     IN_PLACE,
+    SOFTMAX,
     TrainingOptions,
     check_read,
     check_whole,
@@ -66,6 +67,7 @@ def train(
     exclude: Terms = (),
     paths: str | Iterable[str] = (),
     families: str | Iterable[str] = FAMILIES,
+    solver: str = SOFTMAX,
     negatives: Any = None,
     missing_share: float | None = None,
     time_limit: float | None = None,
@@ -79,6 +81,7 @@ def train(
     predicates: those to predict, by default all that state facts; every predicate remains evidence.
     exclude: predicates that are neither predicted nor evidence.
     paths: SPARQL property paths to weigh beside the mined ones, such as "ex:bornIn/ex:partOf+".
+    solver: of the latent factors: "softmax", or RESCAL's own "als" or "logistic".
     negatives: triples that are known to be false, given as for `Model.score`.
     time_limit: wall seconds for the whole call. Efforts up to `effort` are tried while they fit.
     read: "whole", or "in-place" to pull only what `predicates` need from an endpoint or an Oxigraph store.
@@ -95,7 +98,9 @@ def train(
     check_read(read)
     check_whole("requests", requests)
     names = families.split(",") if isinstance(families, str) else families
-    options = TrainingOptions(tuple(sorted({name.strip() for name in names})), effort, seed, missing_share)
+    options = TrainingOptions(
+        tuple(sorted({name.strip() for name in names})), effort, seed, missing_share, solver
+    )
     given = [parse(text) for text in listed(paths)]
     if given and "paths" not in options.families:
         raise UsageError("--path needs the paths family. Add `paths` to --families.")
@@ -103,8 +108,9 @@ def train(
     files = ReadOptions(header=reading.get("header"), fetch=reading.get("fetch", False))
     raw = None if read == IN_PLACE else _whole(stores, read is None and predicates is not None)
     if raw is None:
-        if given or deadline:
-            raise UsageError(f"{'--path' if given else '--time-limit'} cannot be used when reading in place.")
+        for option, is_set in ("--path", given), ("--time-limit", deadline), ("--solver", solver != SOFTMAX):
+            if is_set:
+                raise UsageError(f"{option} cannot be used when reading in place.")
         asker, chosen = asker_of(stores), [] if predicates is None else listed(predicates)
         asker.limit = requests
         false = [] if negatives is None else list(triples_in(negatives, files))

@@ -7,7 +7,7 @@ from kbsparql.api.reading import Reading, opened
 from kbsparql.api.training import learn
 from kbsparql.graph.raw import read
 from kbsparql.graph.snapshot import snapshot_of
-from kbsparql.options import DEFAULT_HIDDEN_SHARE, TrainingOptions, check_share
+from kbsparql.options import DEFAULT_HIDDEN_SHARE, SOFTMAX, TrainingOptions, check_share
 from kbsparql.parallel import Workers
 from kbsparql.tasks import trial as trials
 
@@ -21,6 +21,7 @@ def trial(
     predicates: Terms | None = None,
     exclude: Terms = (),
     effort: str = "normal",
+    solver: str = SOFTMAX,
     seed: int = 0,
     missing_share: float | None = None,
     jobs: int | None = None,
@@ -33,7 +34,7 @@ def trial(
     restatements: hide each link together with its inverse and its other restatements.
     """
     check_share("share to hide", hide)
-    options = TrainingOptions(effort=effort, seed=seed, missing_share=missing_share)
+    options = TrainingOptions(effort=effort, seed=seed, missing_share=missing_share, solver=solver)
     chosen, left_out = None if predicates is None else listed(predicates), listed(exclude)
     stores, vocabulary = opened(source, reading)
     raw = read(stores)

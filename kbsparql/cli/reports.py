@@ -81,7 +81,7 @@ def information(out: Printer, about: "Info") -> None:
             print("Trained in place: those were pulled, and are not kept")
         print(
             f"Families {', '.join(about.families)}; effort {about.effort}; "
-            f"seed {about.seed}; rank {about.rank}"
+            f"seed {about.seed}; rank {about.rank}" + (f"; solver {about.solver}" if about.solver else "")
         )
         for path in about.paths:
             print(f"Given path {out.readable(out.path(path))}")

@@ -107,7 +107,8 @@ def eigenvector_start(tensor: Tensor, rank: int, seed: int, workers: Workers) ->
     basis = random_stream(seed, "eigenvectors").standard_normal((count, width), np.float32)
     for _ in range(_POWER_STEPS):
         basis = workers.run(lambda: step(basis))  # noqa: B023
-    squares, turn = _eigen(sum(side.T @ side for side in (S @ basis, D.T @ basis)))
+    linked, held = S @ basis, D.T @ basis
+    squares, turn = _eigen(linked.T @ linked + held.T @ held)
     # At unit length the penalty would wipe out components before they have grown.
     return basis @ (turn * np.maximum(squares, 1) ** 0.25)[:, :rank]
 

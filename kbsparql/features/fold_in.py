@@ -50,7 +50,7 @@ def folded_in(factors: Factors, trained: Evidence, graph: Evidence, before: Arra
     if len(new) and factors.rank:
         with Workers(1):  # for BLAS on one thread, whose sums are the same each time
             _Fit(factors, trained, graph, before, seed).descend(A)
-    return Factors(A, factors.R)
+    return Factors(A, factors.R, factors.sharpness)
 
 
 class _Fit:

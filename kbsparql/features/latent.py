@@ -40,10 +40,14 @@ class _Batch(NamedTuple):
 
 @dataclass(frozen=True)
 class Factors:
-    """A: float32 (entities, rank). R: float32 (relations, rank, rank). Rank 0 means no latent family."""
+    """A: float32 (entities, rank). R: float32 (relations, rank, rank). Rank 0 means no latent family.
+
+    sharpness: float32 (relations,), by which R has been multiplied, if its solver's scores suit no softmax.
+    """
 
     A: Array
     R: Array
+    sharpness: Array | None = None
 
     @property
     def rank(self) -> int:
@@ -58,13 +62,18 @@ class Factors:
         if rank >= self.rank:
             return self
         basis = np.ascontiguousarray(np.linalg.eigh(self.A.T @ self.A)[1][:, -rank:])
-        return Factors(self.A @ basis, basis.T @ self.R @ basis)
+        return Factors(self.A @ basis, basis.T @ self.R @ basis, self.sharpness)
 
     @staticmethod
     def none(graph: Evidence) -> "Factors":
         return Factors(
             np.zeros((graph.entity_count, 0), np.float32), np.zeros((graph.relation_count, 0, 0), np.float32)
         )
+
+
+def marks_of(graph: Evidence, with_classes: bool) -> sparse.csr_array:
+    """(entities, tokens and classes): what is factorised together with the links."""
+    return sparse.hstack([graph.profiles.tokens.held] + [graph.profiles.types] * with_classes, format="csr")
 
 
 class Trainer:
@@ -76,8 +85,7 @@ class Trainer:
         rank = min(effort.rank, 16 * math.ceil(graph.entity_count / 32))
         random = random_stream(seed, "factors")
         # The coupled factorisation: tokens and classes get rows after the entities, and a relation.
-        kinds = [graph.profiles.tokens.held] + [graph.profiles.types] * with_classes
-        self._marks = held = sparse.hstack(kinds, format="csr")
+        self._marks = held = marks_of(graph, with_classes)
         self._entities, self._relations = graph.entity_count, graph.relation_count
         cores = self._relations + (2 if held.shape[1] else 0)
         self._A = _INIT * random.standard_normal((sum(held.shape), rank), np.float32)

@@ -4,47 +4,19 @@ import copy
 
 import numpy as np
 
-from kbsparql.core.arrays import Array, ids
+from kbsparql.core.arrays import Array
 from kbsparql.features.choice import is_better
+from kbsparql.features.judge import Judge
 from kbsparql.features.latent import PENALTY, Factors, Trainer
 from kbsparql.features.settings import Effort
 from kbsparql.graph.evidence import Evidence
-from kbsparql.parallel import Workers, random_stream
+from kbsparql.parallel import Workers
 
 _TRIAL = 0.35, 0.5  # the part of the training that is tried with each penalty
 _PENALTY_FACTORS = 1.0, 0.4, 2.0
 _CATCH_UP = 0.25
-_MOST_LINKS = 2000
-_RIVALS = 1000
 _LOWEST_RANK = 8
 _GOOD_ENOUGH = 0.995
-
-
-class _Judge:
-    """Ranks held-out links among the same rivals every time."""
-
-    def __init__(self, graph: Evidence, links: Array, seed: int, workers: Workers) -> None:
-        self._graph, self._seed, self._workers = graph, seed, workers
-        self._links = random_stream(seed, "judge").permutation(links)[:_MOST_LINKS]
-
-    def reciprocal_ranks(self, factors: Factors) -> Array:
-        relations = [2 * p + way for p in np.unique(self._links[:, 1]).tolist() for way in (0, 1)]
-        return np.concatenate(self._workers.map(lambda relation: self._of(factors, relation), relations))
-
-    def _of(self, factors: Factors, relation: int) -> Array:
-        graph, way = self._graph, relation & 1
-        links = self._links[self._links[:, 1] == relation // 2]
-        sources, answers = ids(links[:, 2 * way]), links[:, 2 - 2 * way]
-        typical = np.unique(graph.edges(relation)[1])
-        rivals = np.sort(random_stream(self._seed, "judge", relation).permutation(typical)[:_RIVALS])
-        queries = factors.A[sources] @ factors.R[relation]
-        own = np.einsum("ij,ij->i", queries, factors.A[answers])
-        ahead = queries @ factors.A[rivals].T >= own[:, None]
-        ahead &= (rivals != answers[:, None]) & (rivals != sources[:, None])
-        known = graph.answers(relation, sources)
-        is_rival = np.isin(known.entities, rivals)
-        ahead[known.owners()[is_rival], np.searchsorted(rivals, known.entities[is_rival])] = False
-        return 1 / (1 + ahead.sum(axis=1) * len(typical) / max(1, len(rivals)))
 
 
 class FactorFitter:
@@ -65,7 +37,7 @@ class FactorFitter:
         penalty = self._last.penalty if self._last else PENALTY
         trainer = Trainer(graph, self._effort, self._seed, penalty, self._with_classes)
         if is_first and held_out is not None:
-            judge = _Judge(graph, held_out, self._seed, self._workers)
+            judge = Judge(graph, held_out, self._seed, self._workers)
             trainer = self._with_best_penalty(trainer, graph, judge)
             self._rank = _lowest_rank(trainer.factors(), judge)
         else:
@@ -80,7 +52,7 @@ class FactorFitter:
         self._last.run(graph, self._workers, 1 - _CATCH_UP)
         return self._last.factors().reduced(self._rank)
 
-    def _with_best_penalty(self, trainer: Trainer, graph: Evidence, judge: _Judge) -> Trainer:
+    def _with_best_penalty(self, trainer: Trainer, graph: Evidence, judge: Judge) -> Trainer:
         if not self._effort.tries_penalties:
             trainer.run(graph, self._workers)
             return trainer
@@ -96,7 +68,7 @@ class FactorFitter:
         return trainer
 
 
-def _lowest_rank(factors: Factors, judge: _Judge) -> int:
+def _lowest_rank(factors: Factors, judge: Judge) -> int:
     """Halve the rank for as long as that clearly costs next to nothing."""
     bar, rank = _GOOD_ENOUGH * judge.reciprocal_ranks(factors), factors.rank
     while rank // 2 >= _LOWEST_RANK and is_better(judge.reciprocal_ranks(factors.reduced(rank // 2)) - bar):

@@ -41,6 +41,7 @@ class Info:
     """paths: those given to `train`, with full IRIs. predicates: those that the model predicts.
 
     read: "whole" or "in-place". For the latter, links and entities are those that training pulled.
+    solver: of the latent factors, or None without that family.
     """
 
     links: int
@@ -53,6 +54,7 @@ class Info:
     paths: list[str]
     predicates: list[PredicateInfo]
     read: str
+    solver: str | None
 
 
 def info(model: Trained) -> Info:
@@ -94,4 +96,5 @@ def info(model: Trained) -> Info:
         list(model.names.given_paths.values()),
         [describe(predicate) for predicate in model.predictor.predicates],
         IN_PLACE if model.in_place else WHOLE,
+        options.solver if "latent" in options.families else None,
     )
