@@ -12,8 +12,10 @@ from kbsparql.core.solver import MARGIN
 from kbsparql.features.latent import PENALTY, Factors, shared_rivals
 from kbsparql.graph.evidence import Evidence
 from kbsparql.graph.hierarchy import incidence
+from kbsparql.options import ALS
 from kbsparql.parallel import Workers, blocks, progress, random_stream
 
+_ROUNDS = 3
 _STEPS = 12
 _FIRST_STEP = 0.7  # times the entity's usual length
 _RIVALS = 64
@@ -49,8 +51,27 @@ def folded_in(factors: Factors, trained: Evidence, graph: Evidence, before: Arra
     A[new] = 0
     if len(new) and factors.rank:
         with Workers(1):  # for BLAS on one thread, whose sums are the same each time
-            _Fit(factors, trained, graph, before, seed).descend(A)
-    return Factors(A, factors.R, factors.sharpness)
+            if factors.solved and factors.solved.solver == ALS:
+                _solve(factors, factors.solved.penalty, graph, before == NOBODY, A)
+            else:
+                _Fit(factors, trained, graph, before, seed).descend(A)
+    return Factors(A, factors.R, factors.solved)
+
+
+def _solve(factors: Factors, penalty: float, graph: Evidence, is_new: Array, A: Array) -> None:
+    """Fill in the new rows by the update of ALS. Each round reaches one link further from the known ones."""
+    R, gram = factors.plain_cores, factors.A.T @ factors.A
+    denominator = sum((core @ gram @ core.T for core in R), penalty * np.eye(factors.rank))
+    inverse = np.linalg.inv(denominator).astype(np.float32)
+    batches, longest = list(_batches(graph, is_new)), np.linalg.norm(factors.A, axis=1).max()
+    for _ in range(_ROUNDS):
+        rows = np.zeros_like(A[is_new])
+        for batch in batches:
+            half = len(batch.ends) // 2
+            rows[batch.new] += batch.gathering[:, :half] @ A[batch.ends[half:]] @ R[batch.relation].T
+        rows = rows @ inverse
+        # The denominator knows nothing of new entities, so many that link to each other would only grow.
+        A[is_new] = rows * np.minimum(1, longest / _norms(rows))
 
 
 class _Fit:

@@ -38,20 +38,33 @@ class _Batch(NamedTuple):
     inputs: tuple[Any, ...]  # of rescal.gradients
 
 
+class Solved(NamedTuple):
+    """sharpness: float32 (relations,), by which the solver's cores were multiplied to suit a softmax."""
+
+    solver: str
+    penalty: float
+    sharpness: Array
+
+
 @dataclass(frozen=True)
 class Factors:
     """A: float32 (entities, rank). R: float32 (relations, rank, rank). Rank 0 means no latent family.
 
-    sharpness: float32 (relations,), by which R has been multiplied, if its solver's scores suit no softmax.
+    solved: unless they were trained by sampled softmax.
     """
 
     A: Array
     R: Array
-    sharpness: Array | None = None
+    solved: Solved | None = None
 
     @property
     def rank(self) -> int:
         return int(self.A.shape[1])
+
+    @property
+    def plain_cores(self) -> Array:
+        """As the solver gave them."""
+        return self.R if self.solved is None else self.R / self.solved.sharpness[:, None, None]
 
     @cached_property
     def compact(self) -> rescal.Compact:
@@ -62,7 +75,7 @@ class Factors:
         if rank >= self.rank:
             return self
         basis = np.ascontiguousarray(np.linalg.eigh(self.A.T @ self.A)[1][:, -rank:])
-        return Factors(self.A @ basis, basis.T @ self.R @ basis, self.sharpness)
+        return Factors(self.A @ basis, basis.T @ self.R @ basis, self.solved)
 
     @staticmethod
     def none(graph: Evidence) -> "Factors":

@@ -23,8 +23,8 @@ _ROWS = 256
 _RIVALS = 256
 _UNDER_WAY = 4  # tiles
 _INIT = 0.1
-_RATE = 0.2
-_CORE_RATE = 0.1
+_RATE = 0.15
+_CORE_RATE = 0.03
 _WARM_UP = 0.2  # under the whole penalty from the start, factors can collapse to zero
 _COOL_DOWN = 0.5
 

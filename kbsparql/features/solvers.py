@@ -9,7 +9,7 @@ from kbsparql.core.arrays import Array
 from kbsparql.features import als, logistic
 from kbsparql.features.choice import is_better
 from kbsparql.features.judge import Judge
-from kbsparql.features.latent import Factors, marks_of
+from kbsparql.features.latent import Factors, Solved, marks_of
 from kbsparql.features.latent_choice import FactorFitter
 from kbsparql.features.settings import Effort
 from kbsparql.graph.evidence import Evidence, triples_of
@@ -47,8 +47,9 @@ class SolverFitter:
             self._chosen = setting, judge.sharpness(factors)
         else:
             factors = self._solved(graph, self._chosen[0])
-        sharpness = self._chosen[1]
-        return Factors(factors.A, factors.R * sharpness[:, None, None], sharpness)
+        setting, sharpness = self._chosen
+        solved = Solved(self._options.solver, setting.penalty, sharpness)
+        return Factors(factors.A, factors.R * sharpness[:, None, None], solved)
 
     def catch_up(self, graph: Evidence) -> Factors:
         return self.fit(graph)

@@ -71,12 +71,11 @@ def factors(model: Trained) -> LatentFactors:
         raise UsageError(
             "The model has no latent factors. Train it on the whole graph, with `latent` in --families."
         )
-    # As the solver gave them, and copies, so that the caller cannot change the model.
-    R = found.R if found.sharpness is None else found.R / found.sharpness[:, None, None]
+    R = found.plain_cores
     return LatentFactors(
         np.array([names.exact(names.entity_term(number)) for number in range(len(found.A))]),
         np.array([names.exact(names.predicate_term(number)) for number in range(len(R) // 2)]),
-        found.A.copy(),
+        found.A.copy(),  # so that the caller cannot change the model
         R[::2].copy(),
         R[1::2].copy(),
     )
