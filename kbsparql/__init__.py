@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from kbsparql.publish.undoing import Undone
     from kbsparql.server.running import Server
     from kbsparql.tasks.findings import Finding
+    from kbsparql.tasks.factors import LatentFactors
     from kbsparql.tasks.predict import Prediction
     from kbsparql.tasks.rules import Rule
     from kbsparql.tasks.score import Fused
@@ -56,6 +57,7 @@ _NAMES_IN = {
     "publish.undoing": ("Undone",),
     "server.running": ("Server",),
     "tasks.findings": ("Finding",),
+    "tasks.factors": ("LatentFactors",),
     "tasks.predict": ("Prediction",),
     "tasks.rules": ("Rule",),
     "tasks.score": ("Fused",),
@@ -69,6 +71,7 @@ __all__ = [
     "Finding",
     "Fused",
     "KbsparqlError",
+    "LatentFactors",
     "Model",
     "ModelFileError",
     "Prediction",

@@ -28,6 +28,7 @@ from kbsparql.store.read_options import ReadOptions
 from kbsparql.tasks.construct import construct
 from kbsparql.tasks.evaluate import Evaluation, evaluate, with_classification
 from kbsparql.tasks.explain import Explanation, explain
+from kbsparql.tasks.factors import LatentFactors, factors
 from kbsparql.tasks.info import Info, info
 from kbsparql.tasks.predict import Pattern, Prediction, predict
 from kbsparql.tasks.rules import Rule, rules
@@ -222,6 +223,15 @@ class Model:
         {'beats the baseline'}
         """
         return info(self._learned())
+
+    def factors(self) -> LatentFactors:
+        """The latent factors and their IRIs, as NumPy arrays. Its `save` writes an .npz file.
+
+        >>> found = films.factors()
+        >>> found.A[found.entities == "http://example.org/ford"].shape == (1, films.info().rank)
+        True
+        """
+        return factors(self._learned())
 
     def functions(self) -> StoreFunctions:
         """The kb: functions, for `pyoxigraph.Store.query(text, custom_functions=...)` and `update`.

@@ -25,6 +25,7 @@ from kbsparql.cli.arguments import (
     source_option,
     sources_argument,
 )
+from kbsparql.cli.factors_command import factors
 from kbsparql.cli.output import Printer
 
 
@@ -54,6 +55,9 @@ exclude_option = click.option(
 )
 effort_option = click.option(
     "--effort", type=click.Choice(options.EFFORT_NAMES), default="normal", help="Time against accuracy."
+)
+solver_option = click.option(
+    "--solver", type=click.Choice(options.SOLVERS), default=options.SOFTMAX, help="Of the latent factors."
 )
 seed_option = click.option(
     "--seed", type=click.IntRange(min=0), default=0, help="The same seed gives the same model."
@@ -86,6 +90,7 @@ def cli() -> None:
 )
 @click.option("--families", default=",".join(options.FAMILIES), help="The kinds of evidence to use.")
 @effort_option
+@solver_option
 @click.option(
     "--time-limit", metavar="SECONDS", type=float, help="Return the best model that fits this time."
 )
@@ -266,6 +271,7 @@ def evaluate(model: str, test_file: str, format: str, jobs: int | None, **files:
 @click.option("--predicate", "predicates", metavar="P", multiple=True, help="Hide and predict only these.")
 @exclude_option
 @effort_option
+@solver_option
 @seed_option
 @missing_share_option
 @graph_options
@@ -297,5 +303,6 @@ def query(
     reports.query_result(Printer(connection.query_names, format, bare_values=True), result)
 
 
+cli.add_command(factors)
 for command in run_commands.COMMANDS:
     cli.add_command(command)

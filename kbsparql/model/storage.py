@@ -10,7 +10,7 @@ from scipy import sparse
 
 from kbsparql.core.arrays import NOBODY, Array, ids, offsets_of
 from kbsparql.core.chance import INPUTS
-from kbsparql.features.latent import Factors
+from kbsparql.features.latent import Factors, Solved
 from kbsparql.features.neighbourhood import Prior
 from kbsparql.features.paths import PathModel
 from kbsparql.graph.links import LONGEST_PATH, LinkGraph
@@ -26,7 +26,7 @@ from kbsparql.model.ranker import Ranker
 from kbsparql.model.records import HELD_OUT
 from kbsparql.model.trained import Trained
 from kbsparql.model.vote import Vote
-from kbsparql.options import TrainingOptions
+from kbsparql.options import SOFTMAX, TrainingOptions
 
 
 def save(model: Trained, path: Path) -> None:
@@ -54,6 +54,8 @@ def save(model: Trained, path: Path) -> None:
         "feedback.predicates": ids(list(doubts)),
         "feedback.factors": np.concatenate([np.zeros(0), *doubts.values()]),
     }
+    if solved := families.factors.solved:
+        arrays |= {"factors.penalty": np.array([solved.penalty]), "factors.sharpness": solved.sharpness}
     arrays |= {f"interplay.{name}": array for name, array in vars(ranker.vote.interplay).items()}
     arrays |= {
         f"calibration.{name}": np.atleast_1d(array)
@@ -102,7 +104,7 @@ def _vote(graph: LinkGraph, arrays: CheckedArrays) -> Vote:
     return Vote(arrays.shaped("vote", np.float32, relations, columns), interplay)
 
 
-def _families(graph: LinkGraph, names: tuple[str, ...], breadth: float, arrays: CheckedArrays) -> Families:
+def _families(graph: LinkGraph, options: TrainingOptions, breadth: float, arrays: CheckedArrays) -> Families:
     width = graph.profile_width
     columns = arrays.ids("profiles.columns", width, None)
     offsets = arrays.offsets("profiles.offsets", graph.relation_count, len(columns))
@@ -110,7 +112,12 @@ def _families(graph: LinkGraph, names: tuple[str, ...], breadth: float, arrays: 
     A = arrays.shaped("factors.A", np.float32, graph.entity_count, None)
     R = arrays.shaped("factors.R", np.float32, graph.relation_count, A.shape[1], A.shape[1])
     profile_weights = sparse.csr_array((weights, columns, offsets), shape=(graph.relation_count, width))
-    return Families(names, breadth, profile_weights, _path_models(graph, arrays), Factors(A, R))
+    solved = None
+    if options.solver != SOFTMAX:
+        penalty = float(arrays.shaped("factors.penalty", np.float64, 1)[0])
+        solved = Solved(options.solver, penalty, arrays.shaped("factors.sharpness", np.float32, len(R)))
+    factors = Factors(A, R, solved)
+    return Families(options.families, breadth, profile_weights, _path_models(graph, arrays), factors)
 
 
 def _feedback(families: Families, lead: Array, arrays: CheckedArrays) -> Feedback:
@@ -124,7 +131,7 @@ def _model(fields: dict[str, Any], arrays: CheckedArrays) -> Trained:
     options = TrainingOptions(**fields["options"] | {"families": tuple(fields["options"]["families"])})
     snapshot = snapshot_storage.loaded(fields, arrays)
     graph, predicates = snapshot.graph, len(snapshot.predicates)
-    families = _families(graph, options.families, float(fields["breadth"]), arrays)
+    families = _families(graph, options, float(fields["breadth"]), arrays)
     vote = _vote(graph, arrays)
     calibrated = calibration.Calibration(
         arrays.ids("calibration.lead", graph.relation_count, predicates),

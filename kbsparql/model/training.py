@@ -9,8 +9,8 @@ import numpy as np
 from kbsparql.core.arrays import Array
 from kbsparql.core.standing import SIDE
 from kbsparql.features.latent import Factors
-from kbsparql.features.latent_choice import FactorFitter
 from kbsparql.features.settings import Effort
+from kbsparql.features.solvers import fitter_for
 from kbsparql.graph.links import LinkGraph
 from kbsparql.graph.snapshot import Snapshot
 from kbsparql.model import feedback, holdout, vote
@@ -47,9 +47,7 @@ class Training:
         self._restatements = snapshot.restatements
         self._missing_share = options.missing_share
         self._usable = np.isin(graph.links[:, 1], predicates) & snapshot.constraints.eligible.links
-        self._factors = FactorFitter(
-            self._effort, self._seed, workers, "latent" in self._names, "types" in self._names
-        )
+        self._factors = fitter_for(options, effort, workers)
 
     def run(self) -> tuple[Predictor, Array, Callable[[Workers], Norms]]:
         """The predictor, a HELD_OUT record for each link that it was tried on, and what fits the norms."""
