@@ -29,6 +29,7 @@ FORMER = KB + "former:"
 REVIEW = KB + "review:"
 REVIEWS = KB + "reviews"
 ASSERTED = KB + "asserted"
+TAXONOMY = KB + "taxonomy:"
 PREDICTIONS = KB + "predictions"
 """How the graphs and statements start that users fill with predictions by SPARQL Update."""
 NODE_LABEL = KB + "label:"
@@ -42,6 +43,7 @@ XSD = "http://www.w3.org/2001/XMLSchema#"
 PROV = "http://www.w3.org/ns/prov#"
 TYPE = RDF + "type"
 SUBCLASS = RDFS + "subClassOf"
+SAME_AS = OWL + "sameAs"
 
 WELL_KNOWN_PREFIXES = {
     "kb": KB,
@@ -75,7 +77,7 @@ LABEL_PREDICATES = (
 """In order of preference."""
 
 _ENCODED_LABEL = "hex-"  # rdflib takes any text as a blank node's label
-_OURS = (RUN, STATEMENT, FORMER, REVIEW, REVIEWS, ASSERTED, PREDICTIONS)
+_OURS = (RUN, STATEMENT, FORMER, REVIEW, REVIEWS, ASSERTED, TAXONOMY, PREDICTIONS)
 
 
 def is_ours(term: object, kind: str | tuple[str, ...] = _OURS) -> bool:

@@ -14,6 +14,7 @@ from kbsparql import options
 from kbsparql.cli.arguments import (
     CONFIDENCE,
     format_option,
+    graph_options,
     jobs_option,
     model_option,
     reading_options,
@@ -40,12 +41,44 @@ _RUN_FIELDS = (
     "reviewed_confidence",
     "precision",
 )
+_SCORES = ("confidence", "similarity")
 _TRIPLE = ("subject", "predicate", "object")
 
+GRAPH_OPTIONS = ("type_predicate", "subclass_predicate", "label_predicates", "language")
+
 store_argument = click.argument("store")
+into_option = click.option(
+    "--into",
+    metavar="TARGET",
+    help="An RDF file, a store folder, an endpoint or a database. Default: a lone store folder, else stdout.",
+)
+limit_option = click.option(
+    "--limit", metavar="N", type=click.IntRange(min=1), help="Only the best N in all."
+)
+reification_option = click.option(
+    "--reification",
+    type=click.Choice(("classic", "rdf12")),
+    default="classic",
+    help="rdf:Statement, or RDF 1.2's rdf:reifies.",
+)
+dry_run_option = click.option("--dry-run", is_flag=True, help="Print the links as rows, and write nothing.")
+ignore_option = click.option(
+    "--exclude", metavar="P", multiple=True, help="Take no notice of these predicates."
+)
+
+
+def _with_scores(fields: Sequence[str], rows: Sequence[Any]) -> list[str]:
+    """In place of `confidence`, those of the two scores that the rows have."""
+    if "subject" not in fields:
+        return list(fields)
+    had = [name for name in _SCORES if any(getattr(row, name, None) is not None for row in rows)]
+    rest, at = [name for name in fields if name not in _SCORES], fields.index("confidence")
+    return [*rest[:at], *(had or [name for name in _SCORES if name in fields]), *rest[at:]]
 
 
 def _print(out: Printer, fields: Sequence[str], rows: Sequence[Any]) -> None:
+    fields = _with_scores(fields, rows)
+
     def cell(row: Any, field: str) -> Any:
         value = getattr(row, field)
         if field == "id" and out.format == "table" and hasattr(row, "subject"):
@@ -57,7 +90,7 @@ def _print(out: Printer, fields: Sequence[str], rows: Sequence[Any]) -> None:
 
 
 def _print_stored(store: str, format: str, kind: Any, columns: Sequence[str], rows: Sequence[Any]) -> None:
-    """JSON has every field, and the others those that are `columns`."""
+    """JSON has every field that applies, and the others those that are `columns`."""
     from kbsparql.api.curation import labels
 
     nodes = {term for row in rows if format == "table" and "subject" in columns for term in row[:3]}
@@ -65,12 +98,14 @@ def _print_stored(store: str, format: str, kind: Any, columns: Sequence[str], ro
     _print(Printer(cast(Any, names), format), kind._fields if format == "json" else columns, rows)
 
 
-def _report(out: Printer, done: "kbsparql.Run", as_rows: bool) -> None:
+def _report(out: Printer, done: "kbsparql.Run[Any]", kind: Any, as_rows: bool) -> None:
     if as_rows:
-        _print(out, ("id", *kbsparql.Statement._fields), done.statements)
+        _print(out, ("id", *kind._fields), done.statements)
     elif done.written_to is None:
         sys.stdout.write(done.trig())
-    found = f"{len(done.statements):,} link(s) with a confidence of {done.options.min_confidence:g} or more"
+    minima = zip(_SCORES, (done.options.min_confidence, done.options.min_similarity), strict=True)
+    bars = " and ".join(f"a {name} of {least:g} or more" for name, least in minima if least is not None)
+    found = f"{len(done.statements):,} link(s) with {bars}"
     earlier = f"{done.superseded:,} statement(s) of earlier runs"
     if done.written_to is not None:
         superseded = f" It supersedes {earlier}." if done.superseded else ""
@@ -80,32 +115,33 @@ def _report(out: Printer, done: "kbsparql.Run", as_rows: bool) -> None:
     else:
         log.info(f"Found {found}.")
     if not done.statements:
-        log.info("`kbsparql predict` lists the best guesses, however unsure.")
+        lister = "predict" if kind is kbsparql.Statement else "resolve --dry-run --min-similarity 0.3"
+        log.info(f"`kbsparql {lister}` lists the best guesses, however unsure.")
+
+
+def _connected(sources: Any, model: str | None, settings: dict[str, Any]) -> "kbsparql.Connection":
+    """Takes its options out of the settings."""
+    from kbsparql.store.opening import with_update_url
+
+    settings["into"] = with_update_url(settings["into"], settings.pop("update_url"))
+    opening = "graphs", "base", "header", "fetch", "jobs", *GRAPH_OPTIONS
+    return kbsparql.connect(sources, model, **{it: settings.pop(it) for it in opening if it in settings})
 
 
 @click.command()
 @sources_argument
 @model_option
-@click.option(
-    "--into",
-    metavar="TARGET",
-    help="An RDF file, a store folder, an endpoint or a database. Default: a lone store folder, else stdout.",
-)
+@into_option
 @click.option(
     "--min-confidence", type=CONFIDENCE, default=options.DEFAULT_MIN_CONFIDENCE, help="Keep nothing below."
 )
 @click.option("--predicate", "predicates", metavar="P", multiple=True, help="Only links of these predicates.")
 @click.option("--subject-class", metavar="C", help="Only subjects of this class or a subclass.")
 @click.option("--per-subject", metavar="N", type=click.IntRange(min=1), help="Only each subject's best N.")
-@click.option("--limit", metavar="N", type=click.IntRange(min=1), help="Only the best N in all.")
-@click.option(
-    "--reification",
-    type=click.Choice(("classic", "rdf12")),
-    default="classic",
-    help="rdf:Statement, or RDF 1.2's rdf:reifies.",
-)
+@limit_option
+@reification_option
 @click.option("--assert", "asserted", is_flag=True, help="Also state the triples, in a graph of kbsparql's.")
-@click.option("--dry-run", is_flag=True, help="Print the links as rows, and write nothing.")
+@dry_run_option
 @reading_options
 @format_option
 @jobs_option
@@ -117,16 +153,41 @@ def materialize(
     **settings: Any,
 ) -> None:
     """Write the confident missing links as reified statements."""
-    from kbsparql.store.opening import with_update_url
-
-    settings["into"] = with_update_url(settings["into"], settings.pop("update_url"))
-    opening = "graphs", "base", "header", "fetch", "jobs"
-    connection = kbsparql.connect(sources, model, **{name: settings.pop(name) for name in opening})
+    connection = _connected(sources, model, settings)
     run = connection.materialize(predicates=predicates or None, **settings)
     as_rows = settings["dry_run"] or format != "table"
     # Asking for the names after a write would read the changed store again.
     names = connection.names if settings["dry_run"] else connection.query_names
-    _report(Printer(names, format), run, as_rows)
+    _report(Printer(names, format), run, kbsparql.Statement, as_rows)
+
+
+@click.command()
+@sources_argument
+@click.option("--model", metavar="MODEL", help="Calibrate with its latent factors. Default: fit some.")
+@into_option
+@click.option(
+    "--min-confidence",
+    type=CONFIDENCE,
+    help=f"Keep nothing below. Default: {options.DEFAULT_MIN_CONFIDENCE}, where known pairs calibrate it.",
+)
+@click.option(
+    "--min-similarity",
+    type=CONFIDENCE,
+    help=f"Keep nothing below. Default: {options.DEFAULT_MIN_SIMILARITY}, where there is no confidence.",
+)
+@click.option("--subject-class", metavar="C", help="Only pairs within this class or its subclasses.")
+@ignore_option
+@limit_option
+@reification_option
+@dry_run_option
+@graph_options
+@reading_options
+@format_option
+@jobs_option
+def resolve(sources: Any, model: str | None, format: str, **settings: Any) -> None:
+    """Write likely duplicates as reified owl:sameAs statements. Nothing is merged."""
+    run = _connected(sources, model, settings).resolve(**settings)
+    _report(Printer(run.names, format), run, kbsparql.Duplicate, settings["dry_run"] or format != "table")
 
 
 @click.command()
@@ -150,7 +211,8 @@ def runs(
         if top or skip:
             raise click.UsageError("--top and --skip apply to a RUN, which is not given.")
         found = kbsparql.runs(store, prune=prune, update_url=update_url)
-        _print_stored(store, format, kbsparql.RunSummary, _RUN_FIELDS, found)
+        commands = ["command"] * any(run.command != "materialize" for run in found)
+        _print_stored(store, format, kbsparql.RunSummary, [*_RUN_FIELDS, *commands], found)
         if not found:
             log.info(f"There are no runs in {shown(store)}.")
         return
@@ -194,10 +256,12 @@ def review(store: str, listing: bool, update_url: str | None, format: str, **giv
     _print_stored(store, format, kbsparql.Decision, ("id", *_TRIPLE, "confidence", "decision"), rows)
     if listing and rows:
         accepted = statistics.fmean(row.decision == "accepted" for row in rows)
-        stated = statistics.fmean(row.confidence for row in rows)
-        log.info(f"{len(rows):,} reviewed, with precision {accepted:.3f} and mean confidence {stated:.3f}.")
+        confidences = [row.confidence for row in rows if row.confidence is not None]
+        is_comparable = len(confidences) == len(rows)
+        stated = f" and mean confidence {statistics.fmean(confidences):.3f}" if is_comparable else ""
+        log.info(f"{len(rows):,} reviewed, with precision {accepted:.3f}{stated}.")
     elif listing:
         log.info(f"There are no reviews in {shown(store)}.")
 
 
-COMMANDS = [materialize, runs, undo, review]
+COMMANDS = [materialize, resolve, runs, undo, review]

@@ -24,15 +24,15 @@ _BINS_IN_A_WIDE_ONE = 4
 _MOST_TOKENS = 50_000
 _MOST_PER_ENTITY = 64
 _COMMON = 10
-_LONGEST_TEXT = 1000
+LONGEST_TEXT = 1000
 _LONGEST_VALUE = 60
 _WORD, _NAMESPACE = "w ", "in "
 
-_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _DATE = re.compile(r"(-?[0-9]{4,12})-(0[0-9]|1[0-2])(-([0-3][0-9]))?([T ][0-9:.]+)?(Z|[+-][0-9:]{5})?")
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, kana and Han, which are read in pairs
-_MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"  # vowel signs are no \w
-_WORDS = re.compile(rf"(?=([{_UNSPACED}]{{2}}))|((?:[^\W_{_UNSPACED}]|[{_MARKS}]){{2,}})")
+UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, kana and Han, which are read in pairs
+MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"  # vowel signs are no \w
+_WORDS = re.compile(rf"(?=([{UNSPACED}]{{2}}))|((?:[^\W_{UNSPACED}]|[{MARKS}]){{2,}})")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
 
 
@@ -45,12 +45,12 @@ def year_of(text: str) -> float | None:
 def _amount(literal: Literal) -> float:
     """NaN for text. The datatype is not asked, since many graphs leave it out."""
     text = literal.value.strip()
-    amount = float(text) if _NUMBER.fullmatch(text) else year_of(text)
+    amount = float(text) if NUMBER.fullmatch(text) else year_of(text)
     return amount if amount is not None and math.isfinite(amount) else math.nan
 
 
 def _tokens(attribute: int, literal: Literal, amount: float, edges: list[float]) -> list[str]:
-    text = " ".join(unicodedata.normalize("NFKC", literal.value[:_LONGEST_TEXT]).split())
+    text = " ".join(unicodedata.normalize("NFKC", literal.value[:LONGEST_TEXT]).split())
     if not math.isnan(amount):
         place = bisect.bisect_left(edges, amount)
         bins = [f"n {attribute} {place}", f"N {attribute} {place // _BINS_IN_A_WIDE_ONE}"] if edges else []

@@ -7,7 +7,7 @@ from pyoxigraph import Literal, NamedNode, Quad, Triple
 
 from kbsparql import terms
 from kbsparql.store import vocabulary as kb
-from kbsparql.store.records import Graph, Record, placed, triple_of
+from kbsparql.store.records import Graph, Record, placed, scores_of, triple_of
 
 REIFICATIONS = ("classic", "rdf12")
 
@@ -36,31 +36,45 @@ class Entry(NamedTuple):
     """ended_by: the run that superseded it, else the review that settled it, else None.
 
     stored: its record as the target has it. Literals stay as they were read, so that they go back unchanged.
+    similarity: that of a likely duplicate, which has a confidence only if it was calibrated.
     """
 
     id: str
     triple: Triple
-    confidence: Literal
+    confidence: Literal | None
     evidence: Literal | None
     run: NamedNode
     graph: Graph
     ended_by: NamedNode | None = None
     stored: Sequence[Quad] = ()
+    similarity: Literal | None = None
 
     @staticmethod
     def of(record: Record) -> "Entry":
         values = record.values()
         if terms.is_ours(record.node, terms.STATEMENT):
-            names, ended_by = (kb.CONFIDENCE, kb.EVIDENCE, kb.GENERATED_BY), None
+            names, ended_by = (kb.CONFIDENCE, kb.SIMILARITY, kb.EVIDENCE, kb.GENERATED_BY), None
         else:
-            names = kb.STATED_CONFIDENCE, kb.STATED_EVIDENCE, kb.FROM_RUN
+            names = kb.STATED_CONFIDENCE, kb.STATED_SIMILARITY, kb.STATED_EVIDENCE, kb.FROM_RUN
             ended_by = values.get(kb.SUPERSEDED_BY) or values[kb.SETTLED_BY]
-        confidence, evidence, run = values[names[0]], values.get(names[1]), values[names[2]]
-        float(confidence.value)  # raises for a record that is damaged
+        (confidence, similarity, evidence), run = map(values.get, names[:3]), values[names[3]]
+        scores_of(confidence, similarity)  # raises for a record that is damaged
         triple = triple_of(values)
         return Entry(
-            id_in(record.node), triple, confidence, evidence, run, record.graph, ended_by, record.quads
+            id_in(record.node),
+            triple,
+            confidence,
+            evidence,
+            run,
+            record.graph,
+            ended_by,
+            record.quads,
+            similarity,
         )
+
+    @property
+    def scores(self) -> tuple[float | None, float | None]:
+        return scores_of(self.confidence, self.similarity)
 
     @property
     def is_superseded(self) -> bool:
@@ -80,6 +94,7 @@ class Entry(NamedTuple):
                 values = [(kb.REIFIES, self.triple)]
             values += (
                 (kb.CONFIDENCE, self.confidence),
+                (kb.SIMILARITY, self.similarity),
                 (kb.EVIDENCE, self.evidence),
                 (kb.GENERATED_BY, self.run),
             )
@@ -89,6 +104,7 @@ class Entry(NamedTuple):
             values = [
                 *zip(kb.ABOUT, self.triple, strict=True),
                 (kb.STATED_CONFIDENCE, self.confidence),
+                (kb.STATED_SIMILARITY, self.similarity),
                 (kb.STATED_EVIDENCE, self.evidence),
                 (kb.FROM_RUN, self.run),
                 (kb.SUPERSEDED_BY if self.is_superseded else kb.SETTLED_BY, self.ended_by),

@@ -12,6 +12,7 @@ from kbsparql import terms
 from kbsparql.options import local_language
 from kbsparql.publish.entries import id_in
 from kbsparql.publish.ledger import Ledger
+from kbsparql.publish.runs import mean_confidence
 from kbsparql.publish.stored_run import StoredRun
 from kbsparql.store import vocabulary as kb
 from kbsparql.store.protocol import Target
@@ -25,6 +26,7 @@ class RunSummary(NamedTuple):
 
     confidence: their mean. precision: the share of the reviewed ones that were accepted, to be
     compared with `reviewed_confidence`, the mean of those. model: its fingerprint.
+    command: materialize or resolve. A run of `resolve` has confidences only if it was calibrated.
     """
 
     id: str
@@ -38,25 +40,28 @@ class RunSummary(NamedTuple):
     precision: float | None
     iri: NamedNode
     time: datetime
-    min_confidence: float
+    min_confidence: float | None
     predicates: list[NamedNode]
     subject_class: terms.Term | None
     graphs: list[str]
     asserted: bool
-    model: str
+    model: str | None
     sources: list[str]
+    command: str
+    min_similarity: float | None
 
 
 class StoredStatement(NamedTuple):
-    """status: open, accepted, rejected or superseded."""
+    """status: open, accepted, rejected or superseded. The two scores are those of `Duplicate`."""
 
     subject: NamedNode
     predicate: NamedNode
     object: NamedNode | Literal
-    confidence: float
+    confidence: float | None
     evidence: str
     status: str
     id: str
+    similarity: float | None = None
 
 
 def standing(ledger: Ledger) -> tuple[Counter[NamedNode], Counter[NamedNode]]:
@@ -89,7 +94,7 @@ def summaries(ledger: Ledger) -> list[RunSummary]:
             max(run.size - left[run.iri], 0),
             run.mean_confidence,
             len(reviews),
-            statistics.fmean(review.confidence for review in reviews) if reviews else None,
+            mean_confidence(reviews),
             statistics.fmean(review.accepted for review in reviews) if reviews else None,
             run.iri,
             run.ended,
@@ -100,23 +105,30 @@ def summaries(ledger: Ledger) -> list[RunSummary]:
             run.form.asserted,
             run.model,
             sorted(run.sources),
+            run.command,
+            run.min_similarity,
         )
 
     return list(map(summary, ledger.runs.values()))
 
 
-def _page(ledger: Ledger, nodes: set[NamedNode], skip: int, top: int) -> set[NamedNode]:
+def _page(ledger: Ledger, run: StoredRun, nodes: set[NamedNode], skip: int, top: int) -> set[NamedNode]:
     """Ranked by one property, which spares reading the other six of each statement."""
     has_former = any(terms.is_ours(node, terms.FORMER) for node in nodes)
-    links = ledger.links(kb.CONFIDENCE) + (ledger.links(kb.STATED_CONFIDENCE) if has_former else [])
-    confidence = {node: float(value.value) for node, value in links if node in nodes}
-    return set(sorted(confidence, key=lambda node: (-confidence[node], id_in(node)))[skip : skip + top])
+    current, former = (
+        (kb.CONFIDENCE, kb.STATED_CONFIDENCE)
+        if run.has_confidences
+        else (kb.SIMILARITY, kb.STATED_SIMILARITY)
+    )
+    links = ledger.links(current) + (ledger.links(former) if has_former else [])
+    score = {node: float(value.value) for node, value in links if node in nodes}
+    return set(sorted(score, key=lambda node: (-score[node], id_in(node)))[skip : skip + top])
 
 
 def statements(ledger: Ledger, run: StoredRun, skip: int, top: int | None) -> list[StoredStatement]:
     """Best first. A review does not change the order, so pages stay put."""
     nodes = ledger.nodes_of(run.iri)
-    found = ledger.entries(nodes if top is None else _page(ledger, nodes, skip, top))
+    found = ledger.entries(nodes if top is None else _page(ledger, run, nodes, skip, top))
     entries = {entry.id: entry for entry in found if entry.run == run.iri}
     reviews = ledger.reviews(entries.keys() & ledger.reviewed())
     rows = []
@@ -125,10 +137,10 @@ def statements(ledger: Ledger, run: StoredRun, skip: int, top: int | None) -> li
         if id in reviews:
             state = "accepted" if reviews[id][-1].accepted else "rejected"
         evidence = entry.evidence.value if entry.evidence else ""
-        rows.append(
-            StoredStatement._make((*entry.triple, float(entry.confidence.value), evidence, state, id))
-        )
-    return sorted(rows, key=lambda row: (-row.confidence, row.id))[skip if top is None else 0 :]
+        confidence, similarity = entry.scores
+        rows.append(StoredStatement._make((*entry.triple, confidence, evidence, state, id, similarity)))
+    rows.sort(key=lambda row: (-((row.confidence if run.has_confidences else row.similarity) or 0), row.id))
+    return rows[skip if top is None else 0 :]
 
 
 def labels(target: Target, nodes: Collection[terms.Node]) -> dict[Any, str]:

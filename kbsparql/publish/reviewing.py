@@ -23,22 +23,25 @@ ACCEPTED, REJECTED, REOPENED = "accepted", "rejected", "reopened"
 
 
 class Decision(NamedTuple):
-    """decision: accepted, rejected or reopened. confidence and run: the statement's, when first reviewed."""
+    """decision: accepted, rejected or reopened. The scores and run: the statement's, when first reviewed."""
 
     subject: NamedNode
     predicate: NamedNode
     object: NamedNode | Literal
-    confidence: float
+    confidence: float | None
     decision: str
     id: str
     run: str
     time: datetime
+    similarity: float | None = None
 
 
 def _decision(id: str, review: StoredReview, decision: str | None = None) -> Decision:
     decision = decision or (ACCEPTED if review.accepted else REJECTED)
     run = review.run.value.removeprefix(terms.RUN)
-    return Decision._make((*review.triple, review.confidence, decision, id, run, review.time))
+    return Decision._make(
+        (*review.triple, review.confidence, decision, id, run, review.time, review.similarity)
+    )
 
 
 def decisions(ledger: Ledger) -> list[Decision]:
@@ -91,6 +94,7 @@ def _record(ledger: Ledger, id: str, review: StoredReview) -> list[Quad]:
         (kb.DECISION, kb.ACCEPTED if review.accepted else kb.REJECTED),
         *zip(kb.ABOUT, review.triple, strict=True),
         (kb.STATED_CONFIDENCE, review.confidence),
+        (kb.STATED_SIMILARITY, review.similarity),
         (kb.FROM_RUN, review.run),
         (kb.DECIDED_AT, review.time),
         (kb.ADDED_TO, kb.DEFAULT_GRAPH if isinstance(graph, DefaultGraph) else graph),
@@ -126,7 +130,8 @@ def review(ledger: Ledger, given: Mapping[str, Iterable[Any]], into_graph: Any =
             raise UsageError(f"The statement {id} has no review to take back.")
         else:
             last = entries[id][-1]
-            old = StoredReview(last.triple, False, float(last.confidence.value), last.run, time, None, [])
+            confidence, similarity = last.scores
+            old = StoredReview(last.triple, False, confidence, last.run, time, None, [], similarity)
         for entry in entries[id]:
             if not entry.is_superseded:
                 ledger.move(entry, None if decision == REOPENED else review_node(id))

@@ -3,28 +3,41 @@
 import json
 import statistics
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib import metadata
-from typing import Any
+from typing import Any, Generic, TypeVar, cast
 
 from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, Triple
 
 from kbsparql import terms
 from kbsparql.errors import UsageError
-from kbsparql.options import DEFAULT_MIN_CONFIDENCE, check_confidence, check_whole
+from kbsparql.options import DEFAULT_MIN_CONFIDENCE, check_confidence, check_whole, is_confidence
 from kbsparql.publish.entries import REIFICATIONS, Entry, Form
 from kbsparql.store import rdf_file
 from kbsparql.store import vocabulary as kb
 from kbsparql.store.records import Graph, described
-from kbsparql.tasks.statement import Statement
+from kbsparql.tasks.statement import Duplicate, Statement
 
 FORMAT_VERSION = 1
+MATERIALIZE, RESOLVE = "materialize", "resolve"
+
+Row = TypeVar("Row", Statement, Duplicate)
 
 
 def now() -> datetime:
     return datetime.now(UTC)
+
+
+def mean_confidence(rows: Iterable[Any]) -> float | None:
+    """Of those that have one."""
+    confidences = [row.confidence for row in rows if row.confidence is not None]
+    return statistics.fmean(confidences) if confidences else None
+
+
+def _double(value: float | None) -> Literal | None:
+    return None if value is None else Literal(float(value))
 
 
 def _new_iri() -> NamedNode:
@@ -33,14 +46,21 @@ def _new_iri() -> NamedNode:
 
 @dataclass(frozen=True)
 class RunOptions:
-    min_confidence: float = DEFAULT_MIN_CONFIDENCE
+    min_confidence: float | None = DEFAULT_MIN_CONFIDENCE
     per_subject: int | None = None
     limit: int | None = None
     reification: str = "classic"
     asserted: bool = False
+    command: str = MATERIALIZE
+    min_similarity: float | None = None
 
     def __post_init__(self) -> None:
-        check_confidence(self.min_confidence)
+        if self.min_confidence is not None or self.command == MATERIALIZE:
+            check_confidence(cast(float, self.min_confidence))
+        if self.min_similarity is not None and not is_confidence(self.min_similarity):
+            raise UsageError(
+                f"A similarity is between 0 and 1, so {self.min_similarity!r} cannot be the minimum."
+            )
         for name in "per_subject", "limit":
             if (value := getattr(self, name)) is not None:
                 check_whole(name, value)
@@ -56,12 +76,12 @@ class RunOptions:
 
 @dataclass(frozen=True)
 class Origin:
-    """The model and the data.
+    """The model, if one was used, and the data.
 
     graphs: those that the source was narrowed to, if any. in_place: the target is the whole source.
     """
 
-    fingerprint: str
+    fingerprint: str | None
     model_file: str | None
     training_options: Mapping[str, Any]
     sources: tuple[str, ...]
@@ -70,17 +90,18 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class Run:
-    """The outcome of `materialize`.
+class Run(Generic[Row]):
+    """The outcome of `materialize` or `resolve`.
 
     statements: best first. missing_shares: for each predicate that was searched.
     about_blank_nodes: confident links that were left out.
     superseded: statements of earlier runs that made way, or would in a dry run.
     target: the store or file, as it was given. written_to: its name, or None if nothing was written.
+    names: private to the command line, which formats the terms of `resolve` with it.
     """
 
-    statements: list[Statement] = field(repr=False)
-    missing_shares: Mapping[NamedNode, float] = field(repr=False)
+    statements: list[Row] = field(repr=False)
+    missing_shares: Mapping[NamedNode, float | None] = field(repr=False)
     origin: Origin
     options: RunOptions = field(default_factory=RunOptions)
     subject_class: terms.Entity | None = None
@@ -91,6 +112,7 @@ class Run:
     superseded: int = 0
     target: Any = field(default=None, repr=False, compare=False)
     written_to: str | None = None
+    names: Any = field(default=None, repr=False, compare=False)
 
     @property
     def id(self) -> str:
@@ -108,7 +130,8 @@ class Run:
             (kb.FILE_NAME, origin.model_file and origin.model_file.encode(errors="replace").decode()),
             (kb.TRAINING_OPTIONS, json.dumps(origin.training_options, default=str)),
         ]
-        yield kb.USED, "model", model
+        if origin.fingerprint is not None:
+            yield kb.USED, "model", model
         for number, location in enumerate(origin.sources, 1):
             source = [(kb.TYPE, kb.ENTITY), (kb.TYPE, kb.SOURCE), (kb.LOCATION, location)]
             yield kb.USED, f"source{number}", source
@@ -121,15 +144,16 @@ class Run:
 
     def provenance(self, graph: Graph) -> list[Quad]:
         """Without blank nodes, which some servers refuse and no update can name."""
-        options, confidences = self.options, [statement.confidence for statement in self.statements]
-        of_class = self.subject_class
+        options, of_class = self.options, self.subject_class
         values = [
             (kb.TYPE, kb.ACTIVITY),
             (kb.TYPE, kb.RUN),
             (kb.FORMAT, FORMAT_VERSION),
             (kb.STARTED_AT, self.started),
             (kb.ENDED_AT, self.ended),
-            (kb.MIN_CONFIDENCE, float(options.min_confidence)),
+            (kb.COMMAND, None if options.command == MATERIALIZE else options.command),
+            (kb.MIN_CONFIDENCE, _double(options.min_confidence)),
+            (kb.MIN_SIMILARITY, _double(options.min_similarity)),
             (kb.SUBJECT_CLASS, of_class if isinstance(of_class, NamedNode | None) else str(of_class)),
             (kb.PER_SUBJECT, options.per_subject and int(options.per_subject)),
             (kb.LIMIT, options.limit and int(options.limit)),
@@ -137,8 +161,8 @@ class Run:
             (kb.ASSERTED_IN, kb.ASSERTED_GRAPH if options.asserted else None),
             *((kb.READ_GRAPH, name) for name in sorted(self.origin.graphs)),
             (kb.IN_PLACE, self.origin.in_place),
-            (kb.STATEMENT_COUNT, len(confidences)),
-            (kb.MEAN_CONFIDENCE, statistics.fmean(confidences) if confidences else None),
+            (kb.STATEMENT_COUNT, len(self.statements)),
+            (kb.MEAN_CONFIDENCE, mean_confidence(self.statements)),
             (kb.SUPERSEDED_COUNT, self.superseded),
             (kb.BLANK_NODE_COUNT, self.about_blank_nodes),
         ]
@@ -151,10 +175,10 @@ class Run:
         return described(self.iri, graph, values) + parts
 
     def entries(self, graph: Graph) -> Iterator[Entry]:
-        for subject, predicate, object, confidence, evidence in self.statements:
-            triple = Triple(subject, predicate, object)
-            values = Literal(float(confidence)), Literal(evidence)
-            yield Entry(terms.statement_id(triple), triple, *values, self.iri, graph)
+        for row in self.statements:
+            triple, similarity = Triple(*row[:3]), _double(getattr(row, "similarity", None))
+            values = _double(row.confidence), Literal(row.evidence)
+            yield Entry(terms.statement_id(triple), triple, *values, self.iri, graph, similarity=similarity)
 
     def quads(self) -> Iterator[Quad]:
         yield from self.provenance(self.iri)

@@ -10,9 +10,9 @@ from pyoxigraph import NamedNode, Quad
 from kbsparql import terms
 from kbsparql.errors import SourceError
 from kbsparql.publish.entries import Form
-from kbsparql.publish.runs import FORMAT_VERSION
+from kbsparql.publish.runs import FORMAT_VERSION, MATERIALIZE
 from kbsparql.store import vocabulary as kb
-from kbsparql.store.records import Record, time_of
+from kbsparql.store.records import Record, number_of, scores_of, time_of
 
 
 @dataclass(frozen=True)
@@ -22,13 +22,15 @@ class StoredRun:
     iri: NamedNode
     ended: datetime
     form: Form
-    min_confidence: float
+    command: str
+    min_confidence: float | None
+    min_similarity: float | None
     predicates: frozenset[NamedNode]
     subject_class: terms.Term | None
     graphs: frozenset[str]
     sources: frozenset[str]
     in_place: bool
-    model: str
+    model: str | None
     size: int
     displaced: int
     mean_confidence: float | None
@@ -50,22 +52,27 @@ class StoredRun:
             record.node,
             time_of(one[kb.ENDED_AT]),
             Form(one[kb.REIFICATION].value, kb.ASSERTED_IN in one),
-            float(one[kb.MIN_CONFIDENCE].value),
+            one[kb.COMMAND].value if kb.COMMAND in one else MATERIALIZE,
+            *scores_of(one.get(kb.MIN_CONFIDENCE), one.get(kb.MIN_SIMILARITY)),
             frozenset(every[kb.FOR_PREDICATE]),
             one.get(kb.SUBJECT_CLASS),
             frozenset(graph.value for graph in every[kb.READ_GRAPH]),
             frozenset(location.value for location in every[kb.LOCATION]),
             one[kb.IN_PLACE].value in ("true", "1"),
-            one[kb.FINGERPRINT].value,
+            one[kb.FINGERPRINT].value if kb.FINGERPRINT in one else None,
             int(one[kb.STATEMENT_COUNT].value),
             int(one[kb.SUPERSEDED_COUNT].value),
-            float(one[kb.MEAN_CONFIDENCE].value) if kb.MEAN_CONFIDENCE in one else None,
+            number_of(one.get(kb.MEAN_CONFIDENCE)),
             record.quads,
         )
 
     @property
     def id(self) -> str:
         return self.iri.value.removeprefix(terms.RUN)
+
+    @property
+    def has_confidences(self) -> bool:
+        return self.command == MATERIALIZE or self.mean_confidence is not None
 
     def has_source_of(self, other: "StoredRun") -> bool:
         """A store object has no address, so it is known again only if it keeps its own runs."""
@@ -79,7 +86,8 @@ class StoredRun:
         """Whether the two were asked about some of the same links."""
         classes = {self.subject_class, other.subject_class} - {None}
         return (
-            not self.predicates.isdisjoint(other.predicates)
+            self.command == other.command
+            and not self.predicates.isdisjoint(other.predicates)
             and self.has_source_of(other)
             and (self.reads_graphs_of(other) or other.reads_graphs_of(self))
             and len(classes) < 2
