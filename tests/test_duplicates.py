@@ -84,8 +84,10 @@ def test_two_vocabularies_are_matched_whatever_the_iris(books):
 
 
 def test_a_match_of_neighbours_tells_for_a_pair():
-    assert both("a5") in ends(resolved(BOOKS).statements)
-    assert both("a5") not in ends(resolved(BOOKS, exclude=["lib:author", "shop:by", "owl:sameAs"]).statements)
+    def similarity(**options):
+        return next(row.similarity for row in resolved(BOOKS, **options).statements if row[:3:2] == both("a5"))
+
+    assert similarity() > similarity(exclude=["lib:author", "shop:by", "owl:sameAs"]) + 0.1
 
 
 @pytest.mark.parametrize(

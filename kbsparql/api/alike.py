@@ -133,7 +133,8 @@ class Alike:
         snapshot = self._snapshot(raw, exclude)
         among = things(snapshot) if subject_class is None else members_of(snapshot, subject_class)
         with Workers(self._jobs) as workers:
-            places = self._space(self._with_factors(exclude), raw, snapshot, seed, workers)
+            places = self._space(model := self._with_factors(exclude), raw, snapshot, seed, workers)
+            places = space.coarse(places) if model else places
             found = skos.Taxonomy(
                 concepts(snapshot, places, among, depth, min_size, seed, workers), snapshot.names
             )

@@ -11,6 +11,7 @@ from kbsparql.graph.things import roles
 from kbsparql.parallel import Workers
 
 _RANK = 32
+_COARSE_RANK = 16
 _ITERATIONS = 10
 _ROLES = 2  # how many links it is worth that an entity has a predicate or a class
 
@@ -19,6 +20,11 @@ def directions(A: Array) -> Array:
     """Rows of length 1, whose products are cosines, or of length 0 for an entity that has no place."""
     lengths = np.linalg.norm(A, axis=1, keepdims=True)
     return np.divide(A, lengths, out=np.zeros_like(A), where=lengths > 1e-9)
+
+
+def coarse(points: Array) -> Array:
+    """Within their main directions. A model's full rank tells entities apart, and hides their kinds."""
+    return directions(points @ np.linalg.eigh(points.T @ points)[1][:, -_COARSE_RANK:])
 
 
 def attributes(snapshot: Snapshot) -> sparse.csr_array:

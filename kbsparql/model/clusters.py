@@ -14,7 +14,7 @@ _MOST_CHILDREN = 24
 _CUTS = 40
 _LEAST_SILHOUETTE = 0.25
 _ALIKE = 0.02  # points that are closer are not told apart
-_FARTHEST = 0.7  # a cosine
+_FARTHEST = 0.5  # a cosine
 _BLOCK = 4096
 
 
