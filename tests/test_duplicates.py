@@ -85,7 +85,9 @@ def test_two_vocabularies_are_matched_whatever_the_iris(books):
 
 def test_a_match_of_neighbours_tells_for_a_pair():
     def similarity(**options):
-        return next(row.similarity for row in resolved(BOOKS, **options).statements if row[:3:2] == both("a5"))
+        return next(
+            row.similarity for row in resolved(BOOKS, **options).statements if row[:3:2] == both("a5")
+        )
 
     assert similarity() > similarity(exclude=["lib:author", "shop:by", "owl:sameAs"]) + 0.1
 

@@ -17,6 +17,7 @@ Result = TypeVar("Result")
 _BLOCK = 8192
 _ABSENT = 0.3  # what a relation counts that only one of the two has
 _DOUBT = 0.75  # the weight of a fact that nothing matches, which every entity is given
+_UNNAMED_DOUBT = 6.0
 _CONFLICT = 0.5
 _NAME = 1.5
 _OTHER_CLASS = 0.3  # the conflict of having no class in common
@@ -43,19 +44,20 @@ class Fields(NamedTuple):
         """By pair."""
         return np.bincount(self.pair, values, self.pair_count)
 
-    def overlap(self, links_are_unknown: bool = False) -> Array:
+    def overlap(self, wariness: float = 0.0, links_are_unknown: bool = False) -> Array:
         """The share of the two descriptions that matches, from 0 to 1.
 
         links_are_unknown: no neighbours have been compared yet, so a link without a match says little.
         """
-        is_telling, conflict = self.is_shared, self.conflict
+        is_telling, conflict, is_value = self.is_shared, self.conflict, self.relation % len(WAYS) == VALUE
         if links_are_unknown:
-            is_value = self.relation % len(WAYS) == VALUE
             is_telling, conflict = is_telling & is_value, conflict * is_value
         matched = self.sum(self.weight * self.share)
         missed = self.sum(self.weight * (1 - self.share) * np.where(is_telling, 1, _ABSENT))
         unopposed = np.exp(self.sum(np.log1p(-_CONFLICT * conflict)))
-        return unopposed * matched / (matched + missed + 2 * _DOUBT)
+        # Siblings have all their few links in common, so links alone must be many to convince.
+        unnamed = np.exp(-2 * self.sum(self.weight * self.share * is_value))
+        return unopposed * matched / (matched + missed + 2 * (_DOUBT + wariness * _UNNAMED_DOUBT * unnamed))
 
 
 class Comparison:

@@ -75,12 +75,16 @@ class Likeness:
                 self._spread(known if round == _ROUNDS - 1 else None)
 
     def overlap(self, pairs: Array, is_first: bool = False) -> Array:
-        summary = functools.partial(Fields.overlap, links_are_unknown=is_first)
+        summary = functools.partial(Fields.overlap, wariness=self._wariness, links_are_unknown=is_first)
         return np.concatenate(self.comparison.map(summary, pairs, self.alike, self._workers, is_first))
 
     def similarity(self, pairs: Array, overlap: Array) -> Array:
         """From 0 to 1. It ranks pairs, and is no probability."""
         return self.rivals.similarity(pairs, overlap, self._wariness)
+
+    def company(self, pairs: Array) -> Array:
+        """How many others each of the two stands for, at least 1."""
+        return np.maximum(self.alike.sum(axis=1) - 1, 1)[pairs].mean(axis=1)
 
     def shared_stand_ins(self, pairs: Array) -> Array:
         """From 0 to 1. Copies of one thing are alike to the same others, even if not to each other."""
@@ -94,7 +98,7 @@ class Likeness:
             # Only links that nothing else suggests. Otherwise a well-linked part of the graph would teach
             # that duplicates have perfectly matching neighbours, and the other parts would seem to have none.
             same = known.chains()
-            same = same[self.rivals.best[same].max(axis=1) < _UNLIKE]
+            same = same[self.rivals.best[same].max(axis=1) < 2 * _HOPELESS]
             is_open = ~np.isin(pair_keys(pairs), pair_keys(same))
             pairs, strength = np.vstack([pairs[is_open], same]), np.append(strength[is_open], [1] * len(same))
         self.alike = _stand_ins(pairs[strength > _HOPELESS], strength[strength > _HOPELESS], self._count)

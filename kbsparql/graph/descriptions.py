@@ -92,7 +92,9 @@ class Descriptions:
         is_first = np.diff(self.rows[:, :2], axis=0, prepend=-1).any(axis=1)
         starts = np.append(np.flatnonzero(is_first), len(self.rows))
         groups = np.bincount(entities[starts[:-1]], minlength=self.entity_count)
-        weights = rarity(holders, self.entity_count)[which]
+        # A link that is also stated as its inverse does not say twice as much.
+        repeats = self._counts[entities, values] if len(values) else 1
+        weights = rarity(holders, self.entity_count)[which] / np.sqrt(repeats, dtype=np.float32)
         return Facts(offsets_of(groups), ids(relations[starts[:-1]]), starts, ids(values), weights)
 
     @cached_property
@@ -103,8 +105,12 @@ class Descriptions:
     @cached_property
     def values(self) -> sparse.csr_array:
         """Entry (e, v) is 1 if entity e has the value v, by any relation."""
+        return self._counts.sign()
+
+    @cached_property
+    def _counts(self) -> sparse.csr_array:
         shape = self.entity_count, self.entity_count + self.grams.shape[0]
-        return incidence(self.rows[:, 0], self.rows[:, 2], shape).sign()
+        return incidence(self.rows[:, 0], self.rows[:, 2], shape)
 
     def path(self, relation: int) -> str:
         predicate, way = divmod(relation, len(WAYS))

@@ -38,12 +38,14 @@ class Identities:
 
     apart: the keys of pairs of things that are known to differ.
     accepted and rejected: the keys of the pairs of entities that have a review.
+    different: those of the pairs that are rejected or stated to differ.
     """
 
     thing: Array
     apart: Array
     accepted: Array
     rejected: Array
+    different: Array
 
     @staticmethod
     def of(raw: RawGraph, entities: TermIndex, reviews: dict[Any, bool]) -> "Identities":
@@ -61,7 +63,7 @@ class Identities:
         as_entity = entities.find_all(raw.keys)
         own = np.zeros(len(entities), np.int32)
         own[as_entity[as_entity != NOBODY]] = thing[as_entity != NOBODY]
-        reviewed = (pair_keys(complete_rows(as_entity[pairs])) for pairs in (accepted, rejected))
+        reviewed = (pair_keys(complete_rows(as_entity[pairs])) for pairs in (accepted, rejected, apart))
         return Identities(own, pair_keys(thing[apart]), *reviewed)
 
     def are_same(self, pairs: Array) -> Array:

@@ -9,6 +9,7 @@ from kbsparql.core.arrays import Array
 from kbsparql.parallel import blocks, random_stream
 
 MOST_SAMPLED = 2500  # OPTICS takes quadratic time
+_TOO_THIN, _SAMPLED_AGAIN = 200, 800
 _NEIGHBOURS = 5
 _MOST_CHILDREN = 24
 _CUTS = 40
@@ -33,13 +34,14 @@ class Cluster(NamedTuple):
 
 
 def clusters(points: Array, depth: int, min_size: int, seed: int) -> list[Cluster]:
-    """points: rows of length 1. A cluster too large to order whole is ordered by a sample of its own."""
+    """points: rows of length 1. A cluster with few of them in the sample gets a sample of its own."""
 
     def split(members: Array, levels: int, plot: Plot | None) -> list[Cluster]:
         if not levels or len(members) < 2 * min_size:
             return []
-        if plot is None or len(plot.places) < min(len(members), MOST_SAMPLED) / 4:
-            drawn = random_stream(seed, "sample", levels).permutation(members)[:MOST_SAMPLED]
+        if plot is None or len(plot.places) < min(len(members) / 2, _TOO_THIN):
+            size = MOST_SAMPLED if plot is None else _SAMPLED_AGAIN
+            drawn = random_stream(seed, "sample", levels).permutation(members)[:size]
             plot = Plot.of(points, np.sort(drawn), min(_NEIGHBOURS, min_size))
         least = max(2, round(min_size * len(plot.places) / len(members)))
         valleys = _best_cut(points[plot.places], plot, least)

@@ -47,7 +47,10 @@ class Resolver:
             self._bold = bold = Likeness(wary.comparison, known, 0.0, workers)
             self._space = space()
             keys = np.union1d(pair_keys(self.pairs), pair_keys(bold.pairs[is_thing[bold.pairs].all(axis=1)]))
-            self.pairs, self.odds = pairs_of(keys), self._fitted(pairs_of(np.union1d(keys, reviewed)))
+            self.pairs, self.odds = (
+                pairs_of(keys),
+                self._fitted(pairs_of(np.union1d(keys, np.append(reviewed, known.different)))),
+            )
 
     def similarity(self, pairs: Array) -> Array:
         return self._wary.similarity(pairs, self._wary.overlap(pairs))
@@ -92,7 +95,9 @@ class Resolver:
         features = self._features(pairs[drawn])
         spread = np.full(features.shape[1], _SPREAD)
         spread[-2 * len(self._bold.comparison.together) :] = _RELATION_SPREAD
-        return same_odds.fit(features, spread, self._status(pairs[drawn]), 1 / chance[drawn])
+        # The pairs among many copies of one thing are mostly all stated or all not, and so tell little each.
+        stands_for = 1 / (chance[drawn] * self._bold.company(pairs[drawn]))
+        return same_odds.fit(features, spread, self._status(pairs[drawn]), stands_for)
 
     def _by_relation(self, fields: Fields, values: Array) -> sparse.csr_array:
         shape = fields.pair_count, len(self._wary.comparison.together)
