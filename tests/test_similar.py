@@ -44,7 +44,7 @@ def test_a_model_without_factors_says_so_and_is_served():
     model = kbsparql.train(FILMS, "ex:starredIn", families=["paths"], effort="quick", jobs=1)
     with pytest.raises(kbsparql.UsageError, match="no latent factors"):
         model.similar("ex:ford")
-    with kbsparql.serve(FILMS, model, port=0, jobs=1) as server:
+    with kbsparql.serve(FILMS, model, port=0, jobs=1, wait=False) as server:
 
         def ask(call):
             with urlopen(server.url + "?query=" + quote(f"SELECT ({call} AS ?it) {{}}")) as response:

@@ -96,8 +96,9 @@ class Resolver:
         spread = np.full(features.shape[1], _SPREAD)
         spread[-2 * len(self._bold.comparison.together) :] = _RELATION_SPREAD
         # The pairs among many copies of one thing are mostly all stated or all not, and so tell little each.
-        stands_for = 1 / (chance[drawn] * self._bold.company(pairs[drawn]))
-        return same_odds.fit(features, spread, self._status(pairs[drawn]), stands_for)
+        status, weight = self._status(pairs[drawn]), 1 / self._bold.company(pairs[drawn])
+        weight /= weight[np.isin(status, [same_odds.STATED, same_odds.ACCEPTED])].mean()
+        return same_odds.fit(features, spread, status, weight / chance[drawn])
 
     def _by_relation(self, fields: Fields, values: Array) -> sparse.csr_array:
         shape = fields.pair_count, len(self._wary.comparison.together)
