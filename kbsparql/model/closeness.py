@@ -21,7 +21,7 @@ class Closeness:
         is_described = np.zeros(len(A), bool)
         is_described[snapshot.links[:, ::2]] = is_described[snapshot.tokens[:, 0]] = True
         self.directions = directions(A * is_described[:, None])
-        self.is_placed: Array = self.directions.any(axis=1)
+        self.is_placed: Array = np.asarray(self.directions.any(axis=1))
         self._barred = np.append(
             np.flatnonzero(~self.is_placed), snapshot.entities.starting_with(terms.LITERAL_START)
         )

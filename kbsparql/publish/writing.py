@@ -93,7 +93,7 @@ def _in_scope(ledger: Ledger, run: Run[Any], renewed: set[str], seen: Seen) -> l
 def write(run: Run[Row], target: Target, seen: Seen, dry_run: bool = False) -> Run[Row]:
     """All or nothing. A dry run only counts what would be superseded."""
     check_fit(run.options, target)
-    ledger = Ledger(target)
+    ledger: Ledger = Ledger(target)
     run = _without_taken(ledger, run)
     home = ledger.home(run.iri)
     entries = list(run.entries(home))
