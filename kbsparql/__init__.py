@@ -29,14 +29,17 @@ if TYPE_CHECKING:
     from kbsparql.publish.listing import RunSummary, StoredStatement
     from kbsparql.publish.reviewing import Decision
     from kbsparql.publish.runs import Run
+    from kbsparql.publish.skos import Taxonomy
     from kbsparql.publish.undoing import Undone
     from kbsparql.server.running import Server
-    from kbsparql.tasks.findings import Finding
     from kbsparql.tasks.factors import LatentFactors
+    from kbsparql.tasks.findings import Finding
     from kbsparql.tasks.predict import Prediction
     from kbsparql.tasks.rules import Rule
     from kbsparql.tasks.score import Fused
-    from kbsparql.tasks.statement import Statement
+    from kbsparql.tasks.similar import Similar
+    from kbsparql.tasks.statement import Duplicate, Statement
+    from kbsparql.tasks.taxonomy import Concept
     from kbsparql.tasks.trial import Trial, TrialRow
 
 # Imported on first use: a model loads numba, which `--help` and `runs` should not wait for.
@@ -54,6 +57,7 @@ _NAMES_IN = {
     "publish.listing": ("RunSummary", "StoredStatement"),
     "publish.reviewing": ("Decision",),
     "publish.runs": ("Run",),
+    "publish.skos": ("Taxonomy",),
     "publish.undoing": ("Undone",),
     "server.running": ("Server",),
     "tasks.findings": ("Finding",),
@@ -61,13 +65,17 @@ _NAMES_IN = {
     "tasks.predict": ("Prediction",),
     "tasks.rules": ("Rule",),
     "tasks.score": ("Fused",),
-    "tasks.statement": ("Statement",),
+    "tasks.similar": ("Similar",),
+    "tasks.statement": ("Duplicate", "Statement"),
+    "tasks.taxonomy": ("Concept",),
     "tasks.trial": ("Trial", "TrialRow"),
 }
 
 __all__ = [
+    "Concept",
     "Connection",
     "Decision",
+    "Duplicate",
     "Finding",
     "Fused",
     "KbsparqlError",
@@ -82,9 +90,11 @@ __all__ = [
     "Run",
     "RunSummary",
     "Server",
+    "Similar",
     "SourceError",
     "Statement",
     "StoredStatement",
+    "Taxonomy",
     "TooLittleDataError",
     "Trial",
     "TrialRow",

@@ -85,6 +85,11 @@ def explain(engine):
         assert loaded(DEMO).query(f"ASK {{ {subject} {evidence.value} {object} }}")
 
 
+def similar(engine):
+    closest = engine.model.similar(ex("Sweden"), top=3)
+    assert [(it, float(value.value)) for _, it, _, value in engine.ask("similar.rq")] == closest
+
+
 def insert_predictions(engine):
     before = set(Source(engine.store).facts())
     engine.update(INSERT)

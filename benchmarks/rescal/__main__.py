@@ -6,12 +6,14 @@ from pathlib import Path
 import click
 
 from benchmarks import arguments, tables
-from benchmarks.rescal import presidents, tensors
+from benchmarks.rescal import cora, iimb, presidents, tensors
 from benchmarks.rescal.row import Row
 
 TASKS: dict[str, Callable[[Path], Iterator[Row]]] = {
     "tensors": tensors.rows,
     "presidents": presidents.rows,
+    "cora": cora.rows,
+    "iimb": iimb.rows,
 }
 
 

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import pyoxigraph
 
 from kbsparql.api import curation
+from kbsparql.api.alike import Alike, seen_in
 from kbsparql.api.model import Model, PathLike, Terms, listed
 from kbsparql.api.present import Present
 from kbsparql.api.report import Report
 from kbsparql.api.training import learn
 from kbsparql.api.validation import Ground, Request, Validator
-from kbsparql.core.arrays import NOBODY, Array
 from kbsparql.errors import UsageError
 from kbsparql.graph.names import Names
 from kbsparql.graph.raw import RawGraph
@@ -37,17 +37,11 @@ from kbsparql.store.operations import operations_of
 from kbsparql.store.source import Source, graph_named
 from kbsparql.tasks.findings import DEFAULT_ALPHA
 from kbsparql.tasks.missing import instances_of, missing_links
+from kbsparql.tasks.statement import Statement
 from kbsparql.tasks.validate import Standard
-from kbsparql.terms import Term, TermLike
+from kbsparql.terms import TermLike
 
 log = logging.getLogger(__name__)
-
-
-def _seen(names: Names, subjects: Array | None) -> writing.Seen:
-    def is_in_class(term: Term) -> bool:
-        return subjects is None or ((number := names.find(term, "entity")) != NOBODY and subjects[number])
-
-    return writing.Seen(names.has_entity, is_in_class)
 
 
 def _check_text(text: object) -> None:
@@ -63,7 +57,7 @@ class Updated(NamedTuple):
     unbound: dict[str, int]
 
 
-class Connection(Model):
+class Connection(Model, Alike):
     """Has every method of `Model`. Each call reads the source again if it has changed."""
 
     def __init__(
@@ -190,7 +184,7 @@ class Connection(Model):
         reification: str = "classic",
         asserted: bool = False,
         dry_run: bool = False,
-    ) -> Run:
+    ) -> Run[Statement]:
         """Find the confident missing links, and write them as reified statements.
 
         into: an RDF file, a store folder, a store object or a server. A source that is a single local store
@@ -236,7 +230,7 @@ class Connection(Model):
             run = Run(
                 found.statements, found.scope, origin, options, of_class, left_out, started, target=into
             )
-            return writing.write(run, target, _seen(names, subjects), dry_run) if target else run
+            return writing.write(run, target, seen_in(names, subjects), dry_run) if target else run
 
     def validate(
         self,

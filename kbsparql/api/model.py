@@ -33,6 +33,7 @@ from kbsparql.tasks.info import Info, info
 from kbsparql.tasks.predict import Pattern, Prediction, predict
 from kbsparql.tasks.rules import Rule, rules
 from kbsparql.tasks.score import Fused, score, score_rows
+from kbsparql.tasks.similar import Similar, similar
 from kbsparql.terms import Node, TermLike
 
 if TYPE_CHECKING:
@@ -141,6 +142,15 @@ class Model:
         ['Han Solo', 'Star Wars']
         """
         return explain(self._state(), (subject, predicate, object), top)
+
+    def similar(self, entity: TermLike, *, top: int = DEFAULT_TOP) -> list[Similar]:
+        """The entities that are closest to this one in the latent space, the closest first.
+
+        >>> first, second = films.similar("ex:starWars", top=2)
+        >>> 1 >= first.similarity >= second.similarity
+        True
+        """
+        return similar(self._state(), entity, top)
 
     def rules(self, predicate: TermLike | None = None, *, top: int | None = DEFAULT_TOP_RULES) -> list[Rule]:
         """The `top` most useful paths of one predicate, or of each. None lists them all.

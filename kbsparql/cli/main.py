@@ -12,6 +12,7 @@ from tqdm import tqdm
 from kbsparql.cli.commands import cli
 from kbsparql.cli.output import printable
 from kbsparql.cli.serve_command import serve
+from kbsparql.cli.space_commands import similar, taxonomy
 from kbsparql.cli.validate_command import validate
 from kbsparql.errors import KbsparqlError
 
@@ -19,6 +20,8 @@ _FAILED = 2
 
 cli.add_command(serve)
 cli.add_command(validate)
+cli.add_command(similar)
+cli.add_command(taxonomy)
 
 
 class _Notices(logging.Handler):

@@ -12,6 +12,7 @@ from kbsparql.features.settings import EFFORTS, Effort
 from kbsparql.graph.evidence import reverse
 from kbsparql.graph.names import Names
 from kbsparql.graph.snapshot import Snapshot
+from kbsparql.model.closeness import Closeness
 from kbsparql.model.in_place_record import InPlace
 from kbsparql.model.inspector import Inspector
 from kbsparql.model.norms import Norms
@@ -52,6 +53,10 @@ class Trained:
     @cached_property
     def inspector(self) -> Inspector:
         return Inspector(self.snapshot.graph)
+
+    @cached_property
+    def closeness(self) -> Closeness:
+        return Closeness(self.snapshot, self.predictor.ranker.families.factors.A)
 
     def predicted(self, given: TermLike) -> int:
         """The number of a predicate that the model predicts. Raises UnknownTermError."""

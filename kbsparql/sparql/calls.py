@@ -10,6 +10,8 @@ ARGUMENTS = {
     "object": "?s, ?p, ?rank",
     "subject": "?p, ?o, ?rank",
     "predicate": "?s, ?o, ?rank",
+    "similarity": "?a, ?b",
+    "similar": "?a, ?rank",
 }
 
 

@@ -14,6 +14,7 @@ from kbsparql.core.arrays import NOBODY, ids
 from kbsparql.errors import QueryError
 from kbsparql.model.trained import Trained
 from kbsparql.sparql.calls import ARGUMENTS, check_call
+from kbsparql.sparql.nearness import Nearness
 from kbsparql.sparql.ranks import POSITIONS, Ranks
 from kbsparql.tasks import explain
 from kbsparql.tasks.scene import UNJUDGED, Scene
@@ -78,6 +79,7 @@ class Functions:
             "explain": functools.lru_cache(_REMEMBERED)(self._explain),
             "pValue": functools.lru_cache(_REMEMBERED)(self._p_value),
             **{position: self._ranked(position) for position in POSITIONS},
+            **Nearness(self._model, functools.partial(_rank, "similar"), _Unbound).bodies(),
         }
         return {NamedNode(terms.KB + name): self._guarded(name, bodies[name]) for name in ARGUMENTS}
 

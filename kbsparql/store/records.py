@@ -69,6 +69,17 @@ def time_of(literal: Literal) -> datetime:
     return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
 
 
+def number_of(literal: Literal | None) -> float | None:
+    return None if literal is None else float(literal.value)
+
+
+def scores_of(confidence: Literal | None, similarity: Literal | None) -> tuple[float | None, float | None]:
+    """Raises ValueError unless there is at least one, as a record that is whole has."""
+    if confidence is None and similarity is None:
+        raise ValueError("neither a confidence nor a similarity")
+    return number_of(confidence), number_of(similarity)
+
+
 def triple_of(values: dict[NamedNode, Any]) -> Triple:
     """The triple that a statement, a former statement or a review is about."""
     if kb.REIFIES in values:
@@ -91,24 +102,27 @@ class StoredReview(NamedTuple):
 
     triple: Triple
     accepted: bool
-    confidence: float
+    confidence: float | None
     run: NamedNode
     time: datetime
     fact: Quad | None
     quads: list[Quad]
+    similarity: float | None = None
 
 
 def _review(record: Record) -> StoredReview:
     values = record.values()
     triple, graph = triple_of(values), values.get(kb.ADDED_TO)
+    confidence, similarity = scores_of(values.get(kb.STATED_CONFIDENCE), values.get(kb.STATED_SIMILARITY))
     return StoredReview(
         triple,
         {kb.ACCEPTED: True, kb.REJECTED: False}[values[kb.DECISION]],
-        float(values[kb.STATED_CONFIDENCE].value),
+        confidence,
         values[kb.FROM_RUN],
         time_of(values[kb.DECIDED_AT]),
         graph and placed(triple, DefaultGraph() if graph == kb.DEFAULT_GRAPH else graph, record.graph),
         record.quads,
+        similarity,
     )
 
 

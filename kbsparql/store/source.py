@@ -63,7 +63,7 @@ class Review(NamedTuple):
     predicate: NamedNode
     object: NamedNode | Literal
     accepted: bool
-    confidence: float
+    confidence: float | None
 
 
 class Source:

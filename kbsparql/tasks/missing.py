@@ -8,8 +8,8 @@ from pyoxigraph import NamedNode
 
 from kbsparql import terms
 from kbsparql.core.arrays import Array, rows_among
-from kbsparql.errors import UnknownTermError
 from kbsparql.graph.snapshot import Snapshot
+from kbsparql.graph.things import members_of
 from kbsparql.model import search
 from kbsparql.model.trained import Trained
 from kbsparql.options import check_confidence
@@ -32,10 +32,7 @@ class MissingLinks:
 
 def instances_of(model: Trained, given: terms.TermLike) -> Array:
     """A mask of the entities of a class or its subclasses."""
-    instances = model.snapshot.graph.instances[:, [model.names.entity(given)]].toarray().ravel() > 0
-    if not instances.any():
-        raise UnknownTermError(f"{given} is not a class with instances in this graph.")
-    return instances
+    return members_of(model.snapshot, given)
 
 
 def searched_predicates(snapshot: Snapshot, among: Iterable[int]) -> list[int]:

@@ -11,6 +11,8 @@ from kbsparql.store import vocabulary as kb
 from kbsparql.store.bolt import schema, values
 from kbsparql.store.bolt.keys import name_of
 
+_SCORES = {"confidence": kb.CONFIDENCE, "similarity": kb.SIMILARITY}
+
 
 class Prediction(NamedTuple):
     """A predicted label or value has no node to end at, so it ends where it starts."""
@@ -34,7 +36,7 @@ def prediction_of(quads: list[Quad]) -> Prediction:
     else:
         type, end, what = schema.PREDICTED, object, {"type": name_of(predicate)}
     properties = {
-        "confidence": float(record[kb.CONFIDENCE].value),
+        **{name: float(record[score].value) for name, score in _SCORES.items() if score in record},
         "evidence": record[kb.EVIDENCE].value if kb.EVIDENCE in record else "",
         "run": record[kb.GENERATED_BY].value.removeprefix(terms.RUN),
         "statement": terms.statement_id(triple),
@@ -46,10 +48,12 @@ def prediction_of(quads: list[Quad]) -> Prediction:
 def quads_of(properties: Mapping[str, Any]) -> list[Quad]:
     """Raises LookupError, SyntaxError, TypeError or ValueError for a relationship that has been damaged."""
     (quad,) = parse(properties["triple"] + " .", RdfFormat.N_TRIPLES, lenient=True)
+    if _SCORES.keys().isdisjoint(properties):
+        raise LookupError("confidence")
     record = [
         (kb.TYPE, kb.STATEMENT),
         *zip(kb.POSITIONS, quad.triple, strict=True),
-        (kb.CONFIDENCE, float(properties["confidence"])),
+        *((score, float(properties[name])) for name, score in _SCORES.items() if name in properties),
         (kb.EVIDENCE, properties.get("evidence")),
         (kb.GENERATED_BY, NamedNode(terms.RUN + properties["run"])),
     ]
