@@ -152,3 +152,14 @@ def test_what_cannot_be_judged_is_counted_by_reason(checker):
     assert (found.judged, list(found.unjudged.values()), found.passed) == (1, [1, 1, 1, 1], True)
     assert np.isnan(checker.p_values(change)).tolist() == [True] * 4 + [False]
     assert checker.check([], (), Standard()).judged == 0
+
+
+@pytest.mark.parametrize("links", [2, 3, 5, 12])
+def test_a_tiny_graph_saves_and_says_what_it_cannot_judge(links, tmp_path):
+    store = ox.Store()
+    store.extend(ox.Quad(ex(f"e{at}"), ex("next"), ex(f"e{at + 1}")) for at in range(links))
+    store.add(ox.Quad(ex("e0"), ex("once"), ex("e2")))
+    kbsparql.train(store, effort="quick").save(tmp_path / "tiny.kbm")
+    checker = Checker(kbsparql.load(tmp_path / "tiny.kbm")._state())
+    assert np.isnan(checker.p_values([triple("e1", "once", "e0")])).all()
+    assert checker.audit(Standard()).passed

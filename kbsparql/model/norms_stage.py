@@ -21,11 +21,11 @@ from kbsparql.parallel import Workers, progress, random_stream
 _TRUE, _OWN, _HELD_OUT, _OF_A_NEWCOMER = range(-4, 0)
 _SWAPPED = suspicion.Manner(30.0, 0.5)
 _GROSS = suspicion.Manner(3.0, 1.0)
-_ROUNDS = 6
+_ROUNDS = 3, 12  # the fewest and the most
 _REPLACED_SHARE = 0.04  # of the links, in a round: more would make it another graph
 _NEWCOMERS_SHARE = 0.03
 _BESIDE_PER_REPLACED = 0.1
-_EXAMPLES_PER_HELD_OUT = 0.5  # of either sort
+_OWN_PER_HELD_OUT = 2
 
 
 class _Examples(NamedTuple):
@@ -41,7 +41,7 @@ class _Stage:
         """reserved: the links that the networks must not see."""
         self._graph, self._usable, self._seed, self._workers = graph, usable, seed, workers
         self._free = np.flatnonzero(usable & ~rows_among(graph.links, reserved))
-        self.inspector = Inspector(graph)
+        self.inspector, self.most_replaced = Inspector(graph), int(_REPLACED_SHARE * len(graph.links)) + 1
 
     def examples(self, graph: EditableGraph, families: Families, links: Array, kinds: Array) -> _Examples:
         signs, tasks = np.zeros((len(links), SIGNS), np.float32), tasks_of(links)
@@ -59,7 +59,7 @@ class _Stage:
             graph, min(int(_NEWCOMERS_SHARE * graph.entity_count), size // 8) + 1, random
         )
         rest = random.permutation(np.setdiff1d(self._free, np.union1d(kept, lost)))
-        replaced, true = np.split(rest, [min(size, int(_REPLACED_SHARE * len(links)) + 1)])
+        replaced, true = np.split(rest, [min(size, self.most_replaced, len(rest) // 2)])
         edited, kept, true = self.inspector.editable(), kept[self._usable[kept]], true[:size]
         edited.change(links[np.append(lost, replaced)], links[:0])
         is_fitted = number % 3 == 0  # most newcomers are needed for their reference
@@ -92,14 +92,16 @@ def fit_norms(
         for it in folds
     ]
     stage = _Stage(graph, usable, np.vstack(held), seed, workers)
-    whole, size = stage.inspector.editable(), int(_EXAMPLES_PER_HELD_OUT * most / _ROUNDS)
+    whole, rounds = stage.inspector.editable(), int(np.clip(math.ceil(most / stage.most_replaced), *_ROUNDS))
     parts = [
         stage.examples(whole, fold.families, links, np.full(len(links), _HELD_OUT))
         for fold, links in zip(folds, held, strict=True)
     ]
-    own = random_stream(seed, "own").permutation(graph.links[usable])[:most]
+    own = random_stream(seed, "own").permutation(graph.links[usable])[: _OWN_PER_HELD_OUT * most]
     parts.append(stage.examples(whole, final, own, np.full(len(own), _OWN)))
-    parts += (stage.round(number, final, size) for number in progress("Mistakes", items=range(_ROUNDS)))
+    parts += (
+        stage.round(number, final, most // rounds) for number in progress("Mistakes", items=range(rounds))
+    )
     signs, kinds, predicates = map(np.concatenate, zip(*parts, strict=True))
 
     def fit(is_gross: bool) -> suspicion.Suspicion:

@@ -11,6 +11,7 @@ _GROSS_DISCOUNT = 3.0  # gross mistakes stand out anyway, so the others get most
 _BORROWED = 300
 _TAIL_SHARE = 0.03
 _LEAST_IN_THE_TAIL = 20
+_DOUBT_OF_THE_TAIL = 20
 
 
 def _at_least(ordered: Array, values: Array) -> Array:
@@ -30,9 +31,12 @@ class Reference:
 
     def p_values(self, predicate: int, scores: Array) -> Array:
         """A share's rank among the links' own shares keeps its promise, whatever it has borrowed."""
-        shares, least = self._shares(predicate, _combined(scores)), 1 / (len(self.scores) + 1)
-        as_low = np.searchsorted(self._own_shares, shares, "right")
-        return np.where(shares > 0, (as_low + 1) * least, np.minimum(least, self.rarity(scores)))
+        combined, own = _combined(scores), self._of(predicate)
+        # A link of the reference is ranked among the others.
+        is_own = np.searchsorted(own, combined) < np.searchsorted(own, combined, "right")
+        as_low = np.searchsorted(self._own_shares, self._shares(predicate, combined, is_own), "right")
+        ranked = (as_low + 1 - is_own) / (len(self.scores) + 1 - is_own)
+        return np.minimum(ranked, _DOUBT_OF_THE_TAIL * self.rarity(scores))
 
     def rarity(self, scores: Array) -> Array:
         """The chance that a true link of any predicate is as far out, also beyond all of these."""
@@ -49,9 +53,12 @@ class Reference:
         scores = _combined(self.scores)
         return {p: np.sort(scores[self.predicates == p]) for p in np.unique(self.predicates).tolist()}
 
-    def _shares(self, predicate: int, scores: Array, are_own: bool = False) -> Array:
+    def _of(self, predicate: int) -> Array:
+        return self._by_predicate.get(predicate, self._all[:0])
+
+    def _shares(self, predicate: int, scores: Array, are_own: Array | bool) -> Array:
         """Of the predicate's links that are as suspicious. One with few links borrows from the others."""
-        own = self._by_predicate.get(predicate, self._all[:0])
+        own = self._of(predicate)
         borrowed = _BORROWED * (_at_least(self._all, scores) - are_own) / len(self._all)
         return (_at_least(own, scores) - are_own + borrowed) / (len(own) - are_own + _BORROWED)
 

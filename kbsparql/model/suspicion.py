@@ -60,7 +60,8 @@ def _layers(parameters: Array) -> tuple[Array, Array]:
 
 
 def fit(signs: Array, is_wrong: Array, manner: Manner, random: np.random.Generator) -> Suspicion:
-    mean, spread = signs.mean(axis=0), signs.std(axis=0) + np.float32(0.1)
+    seen = signs if len(signs) else np.zeros((1, signs.shape[1]), np.float32)
+    mean, spread = seen.mean(axis=0), seen.std(axis=0) + np.float32(0.1)
     inputs = np.column_stack([(signs - mean) / spread, np.ones(len(signs), np.float32)])
     start = 0.1 * random.standard_normal(inputs.shape[1] * (1 + _TERMS) + _TERMS)
     given = inputs, is_wrong.astype(np.float32), manner
