@@ -19,6 +19,13 @@ from kbsparql.server.settings import TOKEN_VARIABLE, Settings
     "--allow-host", "allowed_hosts", metavar="NAME", multiple=True, help="Also answer to this host name."
 )
 @click.option(
+    "--review",
+    metavar="[PLACE]",
+    is_flag=False,
+    flag_value="",
+    help="Take decisions in the browser. Keep them in this file or store of runs, else in the source.",
+)
+@click.option(
     "--allow-updates", is_flag=True, help=f"Take updates that show a token: ${TOKEN_VARIABLE}, or a new one."
 )
 @click.option(
@@ -38,6 +45,8 @@ from kbsparql.server.settings import TOKEN_VARIABLE, Settings
 )
 @click.option("--predicate", "predicates", metavar="P", multiple=True, help="Only these at /predictions.")
 @reading_options
-def serve(sources: tuple[str, ...], model: str | None, predicates: tuple[str, ...], **rest: Any) -> None:
+def serve(
+    sources: tuple[str, ...], model: str | None, predicates: tuple[str, ...], review: str | None, **rest: Any
+) -> None:
     """Answer SPARQL over HTTP, with the kb: functions."""
-    kbsparql.serve(sources, model, predicates=predicates or None, **rest)
+    kbsparql.serve(sources, model, predicates=predicates or None, review=review == "" or review, **rest)

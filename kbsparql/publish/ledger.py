@@ -11,6 +11,7 @@ from kbsparql.publish.entries import Entry, Form, id_in, review_node
 from kbsparql.publish.stored_run import StoredRun
 from kbsparql.store import records
 from kbsparql.store import vocabulary as kb
+from kbsparql.store.change import Change
 from kbsparql.store.protocol import Target
 from kbsparql.store.records import Graph, Record, StoredReview
 
@@ -24,6 +25,7 @@ class Ledger:
         self.runs = {run.iri: run for run in sorted(self._runs(), key=lambda run: (run.ended, run.id))}
         self.remove: list[Quad] = []
         self.add: list[Quad] = []
+        self.committed = Change([], [])
 
     def _runs(self) -> Iterable[StoredRun]:
         heads = self.records({node for node in self.nodes(kb.TYPE, kb.RUN) if terms.is_ours(node, terms.RUN)})
@@ -90,4 +92,4 @@ class Ledger:
     def commit(self) -> None:
         if self.remove or self.add:
             self.target.change(self.remove, self.add)
-        self.remove, self.add = [], []
+        self.committed, self.remove, self.add = Change(self.remove, self.add), [], []

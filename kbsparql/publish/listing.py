@@ -10,7 +10,7 @@ from pyoxigraph import Literal, NamedNode
 
 from kbsparql import terms
 from kbsparql.options import local_language
-from kbsparql.publish.entries import id_in
+from kbsparql.publish.entries import Entry, former_node, id_in
 from kbsparql.publish.ledger import Ledger
 from kbsparql.publish.runs import mean_confidence
 from kbsparql.publish.stored_run import StoredRun
@@ -19,6 +19,7 @@ from kbsparql.store.protocol import Target
 from kbsparql.store.records import StoredReview
 
 CURRENT, PARTLY_SUPERSEDED, SUPERSEDED = "current", "partly superseded", "superseded"
+OPEN = "open"
 
 
 class RunSummary(NamedTuple):
@@ -130,17 +131,28 @@ def statements(ledger: Ledger, run: StoredRun, skip: int, top: int | None) -> li
     nodes = ledger.nodes_of(run.iri)
     found = ledger.entries(nodes if top is None else _page(ledger, run, nodes, skip, top))
     entries = {entry.id: entry for entry in found if entry.run == run.iri}
-    reviews = ledger.reviews(entries.keys() & ledger.reviewed())
+    rows = _rows(entries, ledger.reviews(entries.keys() & ledger.reviewed()))
+    rows.sort(key=lambda row: (-((row.confidence if run.has_confidences else row.similarity) or 0), row.id))
+    return rows[skip if top is None else 0 :]
+
+
+def statements_among(ledger: Ledger, run: StoredRun, ids: Collection[str]) -> list[StoredStatement]:
+    """Those that the run has, by a few look-ups each."""
+    nodes = {node for id in ids for node in (NamedNode(terms.STATEMENT + id), former_node(id, run.iri))}
+    entries = {entry.id: entry for entry in ledger.entries(nodes) if entry.run == run.iri}
+    return _rows(entries, ledger.reviews(entries))
+
+
+def _rows(entries: dict[str, Entry], reviews: dict[str, list[StoredReview]]) -> list[StoredStatement]:
     rows = []
     for id, entry in entries.items():
-        state = SUPERSEDED if entry.is_superseded else "open"
+        state = SUPERSEDED if entry.is_superseded else OPEN
         if id in reviews:
             state = "accepted" if reviews[id][-1].accepted else "rejected"
         evidence = entry.evidence.value if entry.evidence else ""
         confidence, similarity = entry.scores
         rows.append(StoredStatement._make((*entry.triple, confidence, evidence, state, id, similarity)))
-    rows.sort(key=lambda row: (-((row.confidence if run.has_confidences else row.similarity) or 0), row.id))
-    return rows[skip if top is None else 0 :]
+    return rows
 
 
 def labels(target: Target, nodes: Collection[terms.Node]) -> dict[Any, str]:

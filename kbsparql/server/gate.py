@@ -59,9 +59,22 @@ def check_token(request: Request, token: str | None) -> None:
     """Without a token, nobody may write."""
     if token is None:
         raise Refusal(HTTPStatus.FORBIDDEN, "Updates go to /sparql, and need a server with --allow-updates.")
+    _demand(request, token, "An update needs the server's token", "kbsparql")
+
+
+def check_reviewer(request: Request, token: str | None) -> None:
+    """Without a token, only this machine reaches the server, and may decide."""
+    if token is not None:
+        _demand(request, token, "A decision needs the server's token for reviews", "kbsparql reviews")
+    elif any(name in request.headers for name in ("forwarded", "x-forwarded-for", "x-real-ip", "via")):
+        message = "Decisions through a proxy need a token. Start the server with --allow-host."
+        raise Refusal(HTTPStatus.FORBIDDEN, message)
+
+
+def _demand(request: Request, token: str, need: str, realm: str) -> None:
     if not hmac.compare_digest(_offered_token(request), token.encode()):
         raise Refusal(
             HTTPStatus.UNAUTHORIZED,
-            "An update needs the server's token, as a Bearer token or as the password of any user.",
-            {"WWW-Authenticate": 'Basic realm="kbsparql", Bearer realm="kbsparql"'},
+            f"{need}, as a Bearer token or as the password of any user.",
+            {"WWW-Authenticate": f'Basic realm="{realm}", Bearer realm="{realm}"'},
         )

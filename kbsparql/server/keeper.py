@@ -3,7 +3,8 @@
 import gc
 import itertools
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from http import HTTPStatus
 from pathlib import Path
@@ -12,11 +13,15 @@ from typing import Any, NamedTuple
 from pyoxigraph import Literal
 
 from kbsparql.errors import KbsparqlError, SourceError
+from kbsparql.graph.names import Names
 from kbsparql.guarding.policy import Policy
 from kbsparql.guarding.quarantine import Quarantine
 from kbsparql.guarding.sentry import Ruling, Sentry
 from kbsparql.model.trained import Trained
+from kbsparql.publish.naming import LATEST
+from kbsparql.publish.queue import Queue
 from kbsparql.server.answering import Proposal
+from kbsparql.server.desk import Desk, Shelf
 from kbsparql.server.edition import Edition
 from kbsparql.server.refusal import Refusal, refusal_for
 from kbsparql.server.watch import Watch
@@ -52,22 +57,33 @@ def _warmed(model: Trained) -> Trained:
 
 
 class Keeper:
-    """open: loads the model afresh. edition: the latest that could be read. policy: the guard's, if any."""
+    """open: loads the model afresh. edition: the latest that could be read. policy: the guard's, if any.
+
+    reviews_at: which of the source's stores takes decisions, if any.
+    """
 
     edition: Edition
     _sentry: Sentry | None
+    _names: Names
 
     def __init__(
-        self, open: Callable[[], Opened], model_file: Path | None, takes_updates: bool, policy: Policy | None
+        self,
+        open: Callable[[], Opened],
+        model_file: Path | None,
+        takes_updates: bool,
+        policy: Policy | None,
+        reviews_at: int | None = None,
     ) -> None:
         self._open, self._model_file, self._numbers = open, model_file, itertools.count()
         self._model = Watch("model", lambda: model_file and file_version(model_file), self._read_model)
         self._opened, self.policy = open(), policy
         if takes_updates:
             updating.check_updatable(self._opened.source)
+        self.desk = Desk(self._opened.source, reviews_at)
         self._data = Watch("data", lambda: self._opened.source.version(), self._read_data)
         model = _warmed(self._opened.model())  # first, so that an unfit one fails before the copy
         self._publish(Union.copied(self._opened.source), model)
+        self._index_latest_run()
 
     @property
     def stale(self) -> dict[str, str]:
@@ -77,6 +93,30 @@ class Keeper:
     def follow(self) -> None:
         self._data.look()
         self._model.look()
+        if self.desk.place and self.desk.shelf is None:
+            self._index_latest_run()
+
+    def _index_latest_run(self) -> None:
+        with suppress(KbsparqlError):  # the queue's page meets the error again, and shows it
+            self.shelf(LATEST)
+
+    def shelf(self, run: str) -> Shelf:
+        return self.desk.read(run, self.edition.union, self._names)
+
+    def decide(self, run: str, id: str, decision: str) -> Queue:
+        """Record it for good, and make an edition that has it. Neither the source nor the model is read."""
+        queue = (self.desk.ready(run) or self.shelf(run)).queue(run)
+        if queue is None or id not in queue.place:
+            raise Refusal(HTTPStatus.NOT_FOUND, f"The run has no statement {id}. Reload the queue.")
+        change, later = self.desk.decide(id, decision, self.edition.union)
+        try:
+            if self._sentry:
+                self._sentry.follow(self._sentry.trust(change))
+            self._follow(change, later)
+        except Exception as error:
+            message = f"The decision is stored, but queries do not see it yet. {refusal_for(error)}"
+            raise Refusal(HTTPStatus.INTERNAL_SERVER_ERROR, message) from error
+        return queue
 
     def catch_up(self) -> None:
         """With what others have written, before an update builds on it."""
@@ -95,6 +135,7 @@ class Keeper:
             self._sentry = self._sentry_for(
                 self.edition.union, model
             )  # the earlier one keeps its model alive
+            self._names = model.names
         # Under the same number, since an update that was worked out meanwhile is still right.
         self.edition = replace(self.edition, trained=model, reviews=list(self._opened.source.reviews))
         gc.collect()
@@ -139,13 +180,17 @@ class Keeper:
             if updating.may_change_unnoticed(source):
                 self._data.read_now()  # a server may store a term in its own way
                 return
-            self.edition.union.follow(change)
-            trained = None if change.may_alter_facts else self.edition.trained
-            self.edition = replace(self.edition, number=next(self._numbers), trained=trained)
-            self._data.followed(later)
+            self.desk.notice(change)
+            self._follow(change, later)
         except Exception as error:
             message = f"The update is stored, but queries do not see it yet. {refusal_for(error)}"
             raise Refusal(HTTPStatus.INTERNAL_SERVER_ERROR, message) from error
+
+    def _follow(self, change: Change, later: Callable[[Any], Hashable]) -> None:
+        self.edition.union.follow(change)
+        trained = None if change.may_alter_facts else self.edition.trained
+        self.edition = replace(self.edition, number=next(self._numbers), trained=trained)
+        self._data.followed(later)
 
     def _quarantine(self, union: Union) -> Quarantine:
         store: Any = self._opened.source.stores[0]
@@ -159,6 +204,8 @@ class Keeper:
     def _publish(self, union: Union, model: Trained | str) -> None:
         reviews, self._sentry = list(self._opened.source.reviews), self._sentry_for(union, model)
         self.edition = Edition(next(self._numbers), union, self._opened.prefixes(), model, reviews)
+        self._names = self._names if isinstance(model, str) else model.names
+        self.desk.forget(self._opened.source)
         gc.collect()  # earlier models are large, and their caches make cycles
 
     def _read_data(self) -> None:

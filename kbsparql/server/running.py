@@ -39,6 +39,7 @@ class Server:
 
     address: of its page. url: of its SPARQL endpoint. predictions_url: of the one for SERVICE.
     token: what an update must show, if it takes any.
+    review_token: what a decision must show, if other machines may reach the server.
     """
 
     def __init__(
@@ -48,7 +49,7 @@ class Server:
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         self.address = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
         self.url, self.predictions_url = self.address + "sparql", self.address + "predictions"
-        self.token = token
+        self.token, self.review_token = token, settings.review_token
         service = Service(keeper, settings)
         self._uvicorn = uvicorn.Server(
             uvicorn.Config(

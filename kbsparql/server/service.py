@@ -11,7 +11,9 @@ from contextlib import ExitStack, suppress
 from typing import TypeVar
 
 from kbsparql.guarding.sentry import Ruling
+from kbsparql.publish.queue import Queue
 from kbsparql.server.answering import Answering, Document, Drafting, DraftingData, Proposal
+from kbsparql.server.desk import Shelf
 from kbsparql.server.edition import Edition, ModelBehind
 from kbsparql.server.keeper import Keeper
 from kbsparql.server.pool import Lane, Pool
@@ -34,7 +36,7 @@ class Service:
     """Reads run in workers, through `read`. Writes run on the keeper's thread, through `keep`."""
 
     def __init__(self, keeper: Keeper, settings: Settings) -> None:
-        self.settings, self._keeper = settings, keeper
+        self.settings, self._keeper, self.desk = settings, keeper, keeper.desk
         self._pool, self._thread = Pool(settings), ThreadPoolExecutor(1, "kbsparql-keeper")
         self._updates = Lane(1, settings, "updates")
         self._most_bytes = settings.memory_limit * MEGABYTE // 4
@@ -109,6 +111,15 @@ class Service:
         with ExitStack() as turn:
             await self._updates.enter(turn)
             await self.keep(lambda keeper: keeper.settle(release, drop))
+
+    async def shelf(self, run: str) -> Shelf:
+        """With the queue of this run, if there is any run."""
+        return self.desk.ready(run) or await self.keep(lambda keeper: keeper.shelf(run))
+
+    async def decide(self, run: str, id: str, decision: str) -> Queue:
+        with ExitStack() as turn:
+            await self._updates.enter(turn)
+            return await self.keep(lambda keeper: keeper.decide(run, id, decision))
 
     async def keep(self, work: Callable[[Keeper], Result]) -> Result:
         """When it returns, queries see what it did."""

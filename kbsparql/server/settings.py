@@ -1,7 +1,7 @@
 """What a server may be told. Cheap to import."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 
 from kbsparql.errors import UsageError
@@ -10,6 +10,7 @@ from kbsparql.terms import TermLike
 
 MEGABYTE = 1 << 20
 TOKEN_VARIABLE = "KBSPARQL_UPDATE_TOKEN"
+REVIEW_TOKEN_VARIABLE = "KBSPARQL_REVIEW_TOKEN"
 _LAST_PORT = 65535
 
 
@@ -27,6 +28,7 @@ class Settings:
     queue: int = 64
     min_confidence: float = 0.5
     predicates: tuple[TermLike, ...] | None = None
+    review_token: str | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         check_whole("The port", self.port, 0)

@@ -1,7 +1,7 @@
 """An RDF file as a place to keep runs. A change replaces it whole."""
 
 import re
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -34,7 +34,14 @@ class FileTarget:
         version = self._file.version()
         if version != self._version:
             is_filled = version is not None and self._path.stat().st_size
-            self._quads, self._version = self._read() if is_filled else [], version
+            self._hold(self._read() if is_filled else [])
+            self._version = version
+
+    def _hold(self, quads: list[Quad]) -> None:
+        self._quads = quads
+
+    def _all(self) -> Iterable[Quad]:
+        return self._quads
 
     def _read(self) -> list[Quad]:
         if not self._to_write:
@@ -69,16 +76,20 @@ class FileTarget:
         return (quad for quad in (self._quads if wanted else ()) if quad.subject in wanted)
 
     def having(self, predicate: NamedNode, object: NamedNode | None = None) -> Iterator[Quad]:
-        found = (quad for quad in self._quads if quad.predicate == predicate)
+        found = (quad for quad in self._all() if quad.predicate == predicate)
         return found if object is None else (quad for quad in found if quad.object == object)
 
     def change(self, remove: Sequence[Quad], add: Sequence[Quad]) -> None:
         removed = set(remove)
         quads = dict.fromkeys([*(quad for quad in self._quads if quad not in removed), *add])
+        self._replace([serialize(quads, self._file.format)])
+        self._quads = list(quads)
+
+    def _replace(self, texts: Iterable[bytes]) -> None:
         compress = text.COMPRESSIONS.get(self._path.suffix.lower())
         with atomic.replacing(self._path) as raw:
             with compress(raw, "wb") if compress else nullcontext(raw) as file:
-                file.write(serialize(quads, self._file.format))
+                file.writelines(texts)
             if self._file.version() != self._version:
                 raise WriteError(f"Another program changed {self.name} meanwhile. Try again.")
-        self._quads, self._version = list(quads), self._file.version()
+        self._version = self._file.version()
