@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 
 from kbsparql import terms
+from kbsparql.display.spreadsheet import NUMBER, inert
 
 if TYPE_CHECKING:
     from kbsparql.graph.names import Names
@@ -22,7 +23,6 @@ FORMATS = ("table", "json", "csv")
 _PATH_FIELDS = ("path", "evidence", "restated_by")
 _WIDEST_LABEL = 60
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _BOOLEAN = terms.XSD + "boolean"
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
 _ROUNDED_TYPES = ("double", "float")
@@ -47,19 +47,14 @@ def _width(text: str) -> int:
 
 def _inert(value: Any) -> Any:
     """A spreadsheet would run text that starts like a formula, and a terminal its control characters."""
-    risky = (
-        isinstance(value, str)
-        and value.lstrip().startswith(("=", "+", "-", "@"))
-        and not _NUMBER.fullmatch(value)
-    )
-    value = "'" + value if risky else value
+    value = inert(value)
     return printable(value) if isinstance(value, str) and sys.stdout.isatty() else value
 
 
 def _value(literal: Literal) -> int | float | str:
     """A number, unless that would lose digits."""
     kind, text = literal.datatype.value.removeprefix(terms.XSD), literal.value
-    if kind not in _NUMERIC_TYPES or not _NUMBER.fullmatch(text) or not math.isfinite(float(text)):
+    if kind not in _NUMERIC_TYPES or not NUMBER.fullmatch(text) or not math.isfinite(float(text)):
         return text
     if kind == "integer" and text.lstrip("+-").isdigit():
         return int(text)

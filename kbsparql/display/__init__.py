@@ -1,0 +1,1 @@
+"""Results as HTML, for the workbench, notebooks and reports."""

@@ -1,0 +1,34 @@
+"""Filling in templates. Every value is escaped."""
+
+import functools
+from pathlib import Path
+
+import jinja2
+from markupsafe import Markup
+
+TEMPLATES = Path(__file__).with_name("templates")
+STATIC = Path(__file__).with_name("static")
+
+
+@functools.cache
+def environment(*folders: Path) -> jinja2.Environment:
+    """Finds templates in `folders`, and then this package's."""
+    made = jinja2.Environment(
+        loader=jinja2.FileSystemLoader([*folders, TEMPLATES]),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    made.filters.update(thousands="{:,}".format, percent="{:.0%}".format, decimals=_decimals)
+    return made
+
+
+def _decimals(value: float | None, places: int = 2) -> str:
+    return "" if value is None else f"{value:.{places}f}"
+
+
+def render(name: str, /, *folders: Path, **values: object) -> str:
+    """The result is marked as markup, so another template takes it as it is."""
+    return Markup(environment(*folders).get_template(name).render(values))
