@@ -4,13 +4,13 @@ import asyncio
 import logging
 from collections.abc import Callable, Coroutine
 from http import HTTPStatus
-from typing import Any, TypeVar
+from typing import Any
 
 from starlette.applications import Starlette
 from starlette.datastructures import MutableHeaders
 from starlette.middleware import Middleware
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
+from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -18,16 +18,16 @@ from kbsparql.errors import RejectedError
 from kbsparql.server import formats, gate, rulings
 from kbsparql.server.answering import Document
 from kbsparql.server.description import describe
+from kbsparql.server.leaving import while_connected
 from kbsparql.server.outbox import Outbox
-from kbsparql.server.page import front_page
 from kbsparql.server.protocol import Query, Update, read_operation, read_settlement
-from kbsparql.server.refusal import refusal_for, try_later
+from kbsparql.server.refusal import Refusal, refusal_for, try_later
 from kbsparql.server.service import Service
 from kbsparql.server.settings import MEGABYTE
 from kbsparql.server.tallies import tally_headers
+from kbsparql.server.workbench import routes as workbench
+from kbsparql.server.workbench.page import error_page, wants_a_page
 from kbsparql.sparql.query import Answer, log_unbound
-
-Result = TypeVar("Result")
 
 log = logging.getLogger(__name__)
 
@@ -37,13 +37,15 @@ _ALWAYS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+_FOR_PROGRAMS = "/sparql", "/predictions", "/quarantine"
 
 
 def _guarded(app: ASGIApp, service: Service) -> ASGIApp:
-    """Every route is behind the gate, and its errors become plain text."""
+    """Every route is behind the gate, and its errors become plain text, or a page for a browser."""
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        has_begun = False
+        has_begun = is_admitted = False
+        request = Request(scope)
 
         async def send_with_headers(message: Message) -> None:
             nonlocal has_begun
@@ -57,8 +59,9 @@ def _guarded(app: ASGIApp, service: Service) -> ASGIApp:
             await send(message)
 
         try:
-            gate.check_host(request := Request(scope), service.settings.allowed_hosts)
+            gate.check_host(request, service.settings.allowed_hosts)
             gate.check_origin(request)
+            is_admitted = True
             await app(scope, receive, send_with_headers)
         except ClientDisconnect:
             await Response(status_code=HTTPStatus.BAD_REQUEST)(scope, receive, send)  # to nobody
@@ -71,22 +74,16 @@ def _guarded(app: ASGIApp, service: Service) -> ASGIApp:
             if refusal.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
                 log.warning("%d: %s", refusal.status, refusal)
             text = f"{refusal}\n".encode(errors="replace")
-            await PlainTextResponse(text, refusal.status, refusal.headers)(scope, receive, send_with_headers)
+            response: Response = PlainTextResponse(text, refusal.status, refusal.headers)
+            if is_admitted and wants_a_page(request) and scope["path"] not in _FOR_PROGRAMS:
+                response = error_page(request, refusal)
+            await response(scope, receive, send_with_headers)
 
     return guarded
 
 
-async def while_connected(request: Request, work: Coroutine[Any, Any, Result]) -> Result:
-    """Cancels the work if the client leaves. The request's body must have been read."""
-    working, leaving = asyncio.create_task(work), asyncio.ensure_future(request.receive())
-    try:
-        await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        leaving.cancel()
-        is_abandoned = working.cancel()
-    if is_abandoned:
-        raise ClientDisconnect
-    return working.result()
+async def _no_such_page(request: Request, error: Exception) -> Response:
+    raise Refusal(HTTPStatus.NOT_FOUND, "There is nothing at this address.")
 
 
 def _report_unbound(unbound: dict[str, int]) -> dict[str, str]:
@@ -141,14 +138,12 @@ def application(service: Service, token: str | None) -> Starlette:
         await service.settle(release, drop)
         return Response(status_code=HTTPStatus.NO_CONTENT)
 
-    async def home(request: Request) -> Response:
-        return HTMLResponse(front_page(token is not None, service.settings.min_confidence, service.stale))
-
     routes = [
-        Route("/", home),
+        *workbench.routes(service, token is not None),
         Route("/sparql", sparql, methods=["GET", "POST"]),
         Route("/predictions", predictions, methods=["GET", "POST"]),
     ]
     if service.policy:
         routes.append(Route("/quarantine", quarantine, methods=["GET", "POST"]))
-    return Starlette(routes=routes, middleware=[Middleware(_guarded, service)])
+    middleware = [Middleware(_guarded, service)]
+    return Starlette(routes=routes, middleware=middleware, exception_handlers={404: _no_such_page})

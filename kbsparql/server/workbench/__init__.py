@@ -1,0 +1,1 @@
+"""The pages that `serve` opens in a browser."""
