@@ -139,7 +139,7 @@ def application(service: Service, token: str | None) -> Starlette:
         return Response(status_code=HTTPStatus.NO_CONTENT)
 
     routes = [
-        *workbench.routes(service, token is not None),
+        *workbench.routes(service, outbox, token is not None),
         Route("/sparql", sparql, methods=["GET", "POST"]),
         Route("/predictions", predictions, methods=["GET", "POST"]),
     ]

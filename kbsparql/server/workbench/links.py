@@ -1,4 +1,4 @@
-"""The pages' addresses. All pages are in one folder, so these are relative, and a term is only a parameter."""
+"""The pages' addresses. They are relative, since all are in one folder. A term is only a parameter."""
 
 from urllib.parse import urlencode
 

@@ -1,9 +1,8 @@
 """Filling in the workbench's templates, and the frame around every page."""
 
-from collections.abc import Callable, Coroutine
 from http import HTTPStatus
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
@@ -13,8 +12,6 @@ from kbsparql.server.refusal import Refusal
 from kbsparql.server.workbench import links
 
 TEMPLATES = Path(__file__).with_name("templates")
-
-Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 # A page of ours may use the server's own files and answers. No inline script or style runs.
 _HEADERS = {

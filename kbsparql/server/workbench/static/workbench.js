@@ -42,7 +42,11 @@ async function load(part) {
   part.ariaBusy = "false";
 }
 
-document.querySelectorAll("[data-load]").forEach(load);
+for (const part of document.querySelectorAll("[data-load]")) {
+  const closed = part.closest("details:not([open])");
+  if (closed) closed.addEventListener("toggle", () => load(part), { once: true });
+  else load(part);
+}
 
 document.addEventListener("keydown", (event) => {
   const [target] = event.composedPath();

@@ -1,0 +1,108 @@
+"""A query's result as a table, and as a CSV file for spreadsheets."""
+
+import csv
+import io
+import itertools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Any
+
+from pyoxigraph import Literal, QueryBoolean, QuerySolutions, Triple
+
+from kbsparql import terms
+from kbsparql.display.shown import Shown, shown
+from kbsparql.display.spreadsheet import NUMBER, inert
+from kbsparql.graph.names import Names
+from kbsparql.server.answering import Answering, Document
+from kbsparql.server.edition import Edition
+from kbsparql.server.protocol import Query
+from kbsparql.server.refusal import Refusal
+from kbsparql.server.workbench.links import entity_link
+from kbsparql.server.workbench.page import fragment
+from kbsparql.store.engine import LazyResult
+
+MOST_ROWS = 500
+_LONGEST_CELL = 1000
+_ROUNDED = terms.XSD + "double", terms.XSD + "float"
+
+
+def _table(result: LazyResult) -> tuple[list[str], Iterable[Iterable[Any]]]:
+    if isinstance(result, QuerySolutions):
+        return [variable.value for variable in result.variables], result
+    if isinstance(result, QueryBoolean):
+        return ["answer"], [[Literal(bool(result))]]
+    return ["subject", "predicate", "object"], result
+
+
+def _is_number(term: object) -> bool:
+    is_typed = isinstance(term, Literal) and not term.language and term.datatype.value != terms.XSD + "string"
+    return is_typed and bool(NUMBER.fullmatch(term.value))  # type: ignore[attr-defined]
+
+
+@dataclass(frozen=True)
+class _Tabling(Answering):
+    names: Names
+
+    def _cell(self, term: Any) -> Shown:
+        if isinstance(term, Literal) and term.datatype.value in _ROUNDED and _is_number(term):
+            value = float(term.value)
+            return Shown(f"{value:.3f}" if 0.001 <= abs(value) < 1e9 else f"{value:.3g}", term.value, None)
+        if term is None or isinstance(term, Literal | Triple):
+            text = term.value if isinstance(term, Literal) else str(term or "")
+            return Shown(text[:_LONGEST_CELL] + "…" * (len(text) > _LONGEST_CELL), "", None)
+        if self.names.has_entity(term):
+            return shown(term, self.names, entity_link)
+        key = terms.key_of(term)
+        return Shown(key if key.startswith("_:") else self.names.typeable(key), key, None)
+
+    def _written(self, result: LazyResult) -> Document:
+        headings, lazy = _table(result)
+        rows: Sequence[list[Any]] = [list(row) for row in itertools.islice(lazy, MOST_ROWS + 1)]
+        html = fragment(
+            "results.html",
+            headings=headings,
+            is_number=[any(_is_number(row[at]) for row in rows) for at in range(len(headings))],
+            rows=[list(map(self._cell, row)) for row in rows[:MOST_ROWS]],
+            has_more=len(rows) > MOST_ROWS,
+        )
+        return Document(html.encode(), "text/html")
+
+
+@dataclass(frozen=True)
+class _Exporting(Answering):
+    names: Names
+
+    def _cell(self, term: Any) -> str:
+        if term is None or isinstance(term, Triple):
+            return str(term or "")
+        return inert(term.value if isinstance(term, Literal) else self.names.exact(term))
+
+    def _written(self, result: LazyResult) -> Document:
+        (headings, rows), body = _table(result), io.BytesIO()
+        # Without the byte order mark, Excel does not take the file for UTF-8.
+        writer = csv.writer(io.TextIOWrapper(body, "utf-8-sig", newline="", write_through=True))
+        writer.writerow(headings)
+        for row in rows:
+            writer.writerow(map(self._cell, row))
+            if body.tell() > self.most_bytes:
+                message = "The file would take over a quarter of the memory limit. Ask for less."
+                raise Refusal(HTTPStatus.INSUFFICIENT_STORAGE, message)
+        return Document(body.getvalue(), "text/csv")
+
+
+def _names(edition: Edition) -> Names:
+    """The data can be queried while the model cannot work on it."""
+    is_unfit = isinstance(edition.trained, str)
+    return Names.of_prefixes(edition.prefixes, None) if is_unfit else edition.model().names
+
+
+def as_table(edition: Edition, query: Query, most_bytes: int) -> Document:
+    """Only the rows that it shows are asked of the engine."""
+    answer = _Tabling(query, most_bytes, _names(edition))(edition)
+    notices = fragment("unbound.html", unbound=answer.unbound).encode()
+    return answer.result._replace(body=notices + answer.result.body)
+
+
+def as_csv(edition: Edition, query: Query, most_bytes: int) -> Document:
+    return _Exporting(query, most_bytes, _names(edition))(edition).result
