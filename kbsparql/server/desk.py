@@ -1,5 +1,6 @@
 """The runs that a server shows, and the place where it keeps decisions on them."""
 
+import shlex
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
@@ -57,15 +58,16 @@ class Desk:
     """It runs on the keeper's thread. shelf: None while it is out of date.
 
     at: which of the source's stores takes decisions. With None, the runs of them all are only shown.
-    place: the name of that store.
+    place: the name of that store. typed_place, typed_sources: for a shell.
     """
 
     def __init__(self, source: Source, at: int | None) -> None:
         self._source, self._at = source, at
         self.shelf: Shelf | None = None
         self.place = None if at is None else source.stores[at].name
-        self.names = [store.name for store in source.stores]
-        self.has_only_files = all(isinstance(store, RdfFile | Table) for store in source.stores)
+        self.sources = [store.name for store in source.stores]
+        self.typed_place, self.typed_sources = shlex.quote(self.place or ""), shlex.join(self.sources)
+        self.is_one_store = len(source.stores) == 1 and not isinstance(source.stores[0], RdfFile | Table)
         self._file: HeldFile | None = None
         self._stated_elsewhere: set[Quad] = set()
         if at is None:
@@ -129,8 +131,8 @@ class Desk:
         """For good, as `kbsparql review` does. union: has yet to follow."""
         at = self._at
         assert at is not None and self.shelf is not None
-        store = self._source.stores[at]
-        is_object = isinstance(store, OxigraphStore) or hasattr(store, "version_step")
+        store: Any = self._source.stores[at]
+        is_object = isinstance(store, OxigraphStore) or hasattr(store, "version_step")  # slow to look at
         before = None if is_object else store.version()
         with self._opened(to_write=True) as target:
             ledger = Ledger(target)
@@ -145,7 +147,7 @@ class Desk:
             if isinstance(store, OxigraphStore):
                 own = store.version_after(own, made)
             elif is_object:
-                own += getattr(store, "version_step")  # noqa: B009
+                own += store.version_step
             elif own == before:
                 own = after
             return (*version[:at], own, *version[at + 1 :])
