@@ -3,6 +3,7 @@
 import asyncio
 import json
 from http import HTTPStatus
+from typing import Any
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -44,7 +45,7 @@ def routes(service: Service) -> list[Route]:
     async def show(request: Request) -> Response:
         asked = asked_in(request.query_params)
         shelf = await service.shelf(asked.run)
-        values: dict[str, object] = {"desk": service.desk, "runs": shelf.runs}
+        values: dict[str, Any] = {"desk": service.desk, "runs": shelf.runs}
         if (queue := shelf.queue(asked.run)) is None:
             return page(request, service.stale, "queue_empty.html", **values)
         asked = asked.of(queue)
