@@ -114,7 +114,7 @@ def test_the_service_description_and_the_page_list_the_functions(server):
 
     assert values("extensionFunction") == {f"urn:kbsparql:{name}" for name in ARGUMENTS}
     assert (values("endpoint"), values("supportedLanguage")) == ({server.url}, {SD + "SPARQL11Query"})
-    page = fetch(server.address)
+    page = fetch(server.address + "query")
     assert "kb:object(?s, ?p, ?rank)" in page.text and "default-src 'none'" in str(page.headers)
 
 

@@ -38,8 +38,8 @@ def starters(edition: Edition) -> str:
     """Much linked entities that are not classes, from as many classes as may be."""
     model = edition.model()
     graph, candidates = model.snapshot.graph, ids(label_index(model.snapshot).order[:_CANDIDATE_STARTERS])
-    if graph.type_predicate >= 0:
-        candidates = candidates[graph.answer_counts(2 * graph.type_predicate + 1, candidates) == 0]
+    for predicate in {graph.type_predicate, graph.subclass_predicate} - {NOBODY}:
+        candidates = candidates[graph.answer_counts(2 * predicate + 1, candidates) == 0]
     by_class: dict[tuple[str, ...], list[int]] = {}
     for entity in candidates.tolist():
         by_class.setdefault(tuple(classes_of(model, entity)[:1]), []).append(entity)

@@ -24,10 +24,21 @@ async function send(address, use) {
   } catch (error) {
     const isStopped = error.name === "AbortError";
     outcome = [isStopped ? element("p", "note", "Stopped.") : element("pre", "notice bad", error.message)];
+    pointAt(error.message);
   }
   if (running === own) {
     status.replaceChildren(...outcome);
     stop.hidden = true;
+  }
+}
+
+/** Puts the cursor where a syntax error is. */
+function pointAt(message) {
+  const [, row, column] = message.match(/line (\d+)\D+column (\d+)/) ?? [];
+  if (row >= 1 && row <= editor.state.doc.lines) {
+    const line = editor.state.doc.line(+row);
+    editor.dispatch({ selection: { anchor: Math.min(line.from + (column - 1), line.to) }, scrollIntoView: true });
+    editor.focus();
   }
 }
 
