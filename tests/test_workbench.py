@@ -161,7 +161,7 @@ def test_a_part_that_fails_to_load_can_be_tried_again(server, tab):
     tab.goto(server.address)
     shows(tab.locator(".notice.bad"), "Busy.")
     tab.get_by_role("button", name="Try again").click()
-    shows(tab.locator(".tiles"), "Germany")
+    shows(tab.locator(".tiles"), "Chile")
 
 
 def test_the_model_page_gives_a_predicates_rules_on_demand(server, tab):

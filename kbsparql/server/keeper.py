@@ -20,6 +20,7 @@ from kbsparql.server.answering import Proposal
 from kbsparql.server.edition import Edition
 from kbsparql.server.refusal import Refusal, refusal_for
 from kbsparql.server.watch import Watch
+from kbsparql.server.workbench.warming import warm
 from kbsparql.sparql.calls import ARGUMENTS
 from kbsparql.sparql.functions import Functions
 from kbsparql.store import updating
@@ -48,6 +49,7 @@ def _warmed(model: Trained) -> Trained:
         sample = {"?p": predicate, "?o": object, "?rank": Literal(1)}
         for arguments, function in zip(ARGUMENTS.values(), Functions(model).by_iri().values(), strict=True):
             function(*(sample.get(argument, subject) for argument in arguments.split(", ")))
+        warm(model, link)
     return model
 
 
