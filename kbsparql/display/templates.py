@@ -32,3 +32,9 @@ def _decimals(value: float | None, places: int = 2) -> str:
 def render(name: str, /, *folders: Path, **values: object) -> str:
     """The result is marked as markup, so another template takes it as it is."""
     return Markup(environment(*folders).get_template(name).render(values))
+
+
+@functools.cache
+def stylesheet(*names: str) -> str:
+    """For a page that holds its styles itself."""
+    return Markup("".join((STATIC / name).read_text(encoding="utf-8") for name in names))

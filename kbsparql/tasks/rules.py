@@ -77,7 +77,7 @@ def lone_weight(model: Trained, predicate: int, path: Path) -> float:
     )
 
 
-def _rules_of(model: Trained, predicate: int, top: int | None) -> list[Rule]:
+def rules_of(model: Trained, predicate: int, top: int | None) -> list[Rule]:
     if model.in_place:
         term = model.names.predicate_term(predicate)
         return [Rule(term, *figures, False) for figures in model.in_place.rules[predicate][:top]]
@@ -120,5 +120,5 @@ def rules(model: Trained, predicate: TermLike | None, top: int | None, workers: 
     """Per predicate, the `top` paths that add most score over all its links."""
     check_whole("top", 1 if top is None else top)
     predicates = model.predictor.predicates if predicate is None else [model.predicted(predicate)]
-    parts = workers.map(lambda number: _rules_of(model, number, top), predicates, "Measuring rules")
+    parts = workers.map(lambda number: rules_of(model, number, top), predicates, "Measuring rules")
     return [rule for part in parts for rule in part]

@@ -1,0 +1,27 @@
+"""The figures behind the plots of confidence."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kbsparql.model.trained import Trained
+
+THRESHOLDS = 0.5, 0.7, 0.8, 0.9
+
+
+class Reach(NamedTuple):
+    """Of `links` that training held out, the share with at least each confidence, from 0.01 to 1."""
+
+    links: int
+    shares: dict[float, float]
+
+
+def reach(model: Trained) -> Reach | None:
+    """Each link is hidden alone, as `trial` hides it. One that no search would come upon is not reached."""
+    held_out = model.held_out[~model.held_out["is_bare"]]
+    if not len(held_out):
+        return None
+    leading = model.predictor.calibration.lead[held_out["predicate"]] & 1
+    is_listed = np.isfinite(held_out["rank"][np.arange(len(held_out)), leading])
+    confidence = np.where(is_listed, held_out["confidence"], 0)
+    return Reach(len(held_out), {at / 100: float(np.mean(confidence >= at / 100)) for at in range(1, 101)})
