@@ -123,15 +123,19 @@ class Stranger(BaseHTTPRequestHandler):
 
 
 SEND = """([url, body, type, mode]) =>
-    fetch(url, {method: "POST", body, mode, headers: {"Content-Type": type}}).then((it) => it.type, () => "failed")"""
+    fetch(url, {method: "POST", body, mode, headers: {"Content-Type": type}})
+        .then((it) => it.type, () => "failed")"""
 SUBMIT = """([url, body]) => {
-    const form = Object.assign(document.createElement("form"), {action: url, method: "post", enctype: "text/plain"});
-    form.append(Object.assign(document.createElement("input"), {name: body.slice(0, -1) + ',"x":"', value: '"}'}));
+    const form = Object.assign(document.createElement("form"),
+        {action: url, method: "post", enctype: "text/plain"});
+    form.append(Object.assign(document.createElement("input"),
+        {name: body.slice(0, -1) + ',"x":"', value: '"}'}));
     document.body.append(form);
     form.submit();
 }"""
 FRAME = """(url) => new Promise((onload) =>
-    document.body.append(Object.assign(document.createElement("iframe"), {src: url, onload: () => onload()})))"""
+    document.body.append(Object.assign(document.createElement("iframe"),
+        {src: url, onload: () => onload()})))"""
 
 
 def test_a_page_of_another_origin_cannot_decide(chromium, films, place):
@@ -147,7 +151,11 @@ def test_a_page_of_another_origin_cannot_decide(chromium, films, place):
             page.goto(f"http://127.0.0.1:{stranger.server_port}/")
         finally:
             stranger.shutdown()
-        for type, mode in ("application/json", "cors"), ("application/json", "no-cors"), ("text/plain", "cors"):
+        for type, mode in (
+            ("application/json", "cors"),
+            ("application/json", "no-cors"),
+            ("text/plain", "cors"),
+        ):
             assert page.evaluate(SEND, [url, body, type, mode]) in ("failed", "opaque")
         page.evaluate(FRAME, server.address + "review")
         assert page.frames[1].locator("#queue").count() == 0

@@ -87,7 +87,9 @@ def test_a_decision_is_stored_and_served_without_reading_anything_again(kind, fi
 def long_queue(films, tmp_path_factory):
     folder = tmp_path_factory.mktemp("queue")
     labels = ["=1+1", "+x", "-x", "@x", " =x", "x;=1+1", "é\n=1"]
-    lines = (f"<{EX}s{n}> <{rdflib.RDFS.label}> {json.dumps(it)} ; a <{EX}C> ." for n, it in enumerate(labels))
+    lines = (
+        f"<{EX}s{n}> <{rdflib.RDFS.label}> {json.dumps(it)} ; a <{EX}C> ." for n, it in enumerate(labels)
+    )
     (folder / "labels.ttl").write_text("\n".join(lines))
     run = write(folder / "runs.nq", {(f"s{n}", "pq"[n % 2], "o"): 1 - n / 200 for n in range(120)})
     with serving([FILMS, folder / "labels.ttl"], films, review=folder / "runs.nq") as server:

@@ -15,6 +15,7 @@ from kbsparql.api.present import Present
 from kbsparql.api.report import Report
 from kbsparql.api.training import learn
 from kbsparql.api.validation import Ground, Request, Validator
+from kbsparql.display.rows import TRIPLE_FIELDS, Rows, Solutions, rows_of
 from kbsparql.errors import UsageError
 from kbsparql.graph.names import Names
 from kbsparql.graph.raw import RawGraph
@@ -32,7 +33,7 @@ from kbsparql.publish.undoing import Undone
 from kbsparql.sparql.query import Answer, log_unbound, with_functions
 from kbsparql.store import updating
 from kbsparql.store.draft import change_of
-from kbsparql.store.engine import Consumed, LazyResult, QueryResult, run_query, whole
+from kbsparql.store.engine import Consumed, LazyResult, run_query
 from kbsparql.store.operations import operations_of
 from kbsparql.store.source import Source, graph_named
 from kbsparql.tasks.findings import DEFAULT_ALPHA
@@ -94,7 +95,7 @@ class Connection(Model, Alike):
         learned = self._weights.snapshot.prefixes if self._weights else {}
         return Names.of_prefixes(learned | self._source.prefixes, self._source.id_base)
 
-    def query(self, text: str) -> QueryResult:
+    def query(self, text: str) -> Solutions | bool | Rows[pyoxigraph.Triple]:
         """Run SPARQL over the source, with the kb: functions and the source's prefixes.
 
         Returns a list of solutions for SELECT, a bool for ASK, and otherwise a list of triples.
@@ -103,6 +104,17 @@ class Connection(Model, Alike):
         >>> kb.query("SELECT (kb:object(ex:ford, ex:starredIn) AS ?film) {}")[0]["film"]
         <NamedNode value=http://example.org/starWars>
         """
+
+        def whole(result: LazyResult) -> Solutions | bool | Rows[pyoxigraph.Triple]:
+            names = self._weights.names if self._weights else self.query_names
+            if isinstance(result, pyoxigraph.QuerySolutions):
+                return Solutions(result, [variable.value for variable in result.variables], names)
+            return (
+                bool(result)
+                if isinstance(result, pyoxigraph.QueryBoolean)
+                else Rows(result, TRIPLE_FIELDS, names)
+            )
+
         answer = self.answer(text, whole)
         log_unbound(answer.unbound)
         return answer.result
@@ -228,7 +240,15 @@ class Connection(Model, Alike):
                 log.warning(f"{left_out:,} confident link(s) were left out, since they involve blank nodes.")
             origin = self._origin(self._weights or state, into)
             run = Run(
-                found.statements, found.scope, origin, options, of_class, left_out, started, target=into
+                found.statements,
+                found.scope,
+                origin,
+                options,
+                of_class,
+                left_out,
+                started,
+                target=into,
+                names=names,
             )
             return writing.write(run, target, seen_in(names, subjects), dry_run) if target else run
 
@@ -300,13 +320,14 @@ class Connection(Model, Alike):
             raise UsageError(f"The run {run.id} was not written to any store or file.")
         return run.target
 
-    def runs(self, *, prune: bool = False) -> list[RunSummary]:
+    def runs(self, *, prune: bool = False) -> Rows[RunSummary]:
         """`kbsparql.runs` of the source."""
         return curation.runs(self._keeper(), prune=prune)
 
-    def statements(self, run: Any, *, top: int | None = None, skip: int = 0) -> list[StoredStatement]:
+    def statements(self, run: Any, *, top: int | None = None, skip: int = 0) -> Rows[StoredStatement]:
         """`kbsparql.statements` of the source, or of wherever a Run was written."""
-        return curation.statements(self._keeper(run), run, top=top, skip=skip)
+        found = curation.statements(self._keeper(run), run, top=top, skip=skip)
+        return rows_of(StoredStatement, found, self._weights.names if self._weights else None)
 
     def undo(self, run: Any) -> Undone:
         """`kbsparql.undo` in the source, or wherever a Run was written.
@@ -324,6 +345,6 @@ class Connection(Model, Alike):
         """`kbsparql.review` in the source."""
         return curation.review(self._keeper(), accept, reject, reopen=reopen, into_graph=into_graph)
 
-    def reviews(self) -> list[Decision]:
+    def reviews(self) -> Rows[Decision]:
         """`kbsparql.reviews` of the source."""
         return curation.reviews(self._keeper())

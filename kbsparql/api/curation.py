@@ -6,6 +6,7 @@ from typing import Any
 
 from pyoxigraph import NamedNode
 
+from kbsparql.display.rows import Rows, rows_of
 from kbsparql.options import check_whole
 from kbsparql.publish import listing, naming, reviewing, undoing
 from kbsparql.publish.ledger import Ledger
@@ -17,7 +18,7 @@ from kbsparql.store.opening import open_kept
 log = logging.getLogger(__name__)
 
 
-def runs(store: Any, *, prune: bool = False, update_url: str | None = None) -> list[RunSummary]:
+def runs(store: Any, *, prune: bool = False, update_url: str | None = None) -> Rows[RunSummary]:
     """The runs in a store folder, a store object, an endpoint, a graph database or an RDF file, oldest first.
 
     prune: first delete the superseded statements for good, and the runs that have no others.
@@ -27,17 +28,19 @@ def runs(store: Any, *, prune: bool = False, update_url: str | None = None) -> l
         if prune:
             statement_count, run_count = undoing.prune(Ledger(target))
             log.info(f"Pruned {statement_count:,} superseded statement(s) and {run_count:,} run(s).")
-        return listing.summaries(Ledger(target))
+        return rows_of(RunSummary, listing.summaries(Ledger(target)), None)
 
 
-def statements(store: Any, run: Any, *, top: int | None = None, skip: int = 0) -> list[StoredStatement]:
+def statements(store: Any, run: Any, *, top: int | None = None, skip: int = 0) -> Rows[StoredStatement]:
     """A run's statements, best first: `top` of them, after the first `skip`. Name the run as for `undo`."""
     check_whole("skip", skip, 0)
     if top is not None:
         check_whole("top", top)
     with open_kept(store, to_write=False) as target:
         ledger = Ledger(target)
-        return listing.statements(ledger, naming.find_run(ledger, run), skip, top)
+        return rows_of(
+            StoredStatement, listing.statements(ledger, naming.find_run(ledger, run), skip, top), None
+        )
 
 
 def undo(store: Any, run: Any, *, update_url: str | None = None) -> Undone:
@@ -90,10 +93,10 @@ def review(
         )
 
 
-def reviews(store: Any) -> list[Decision]:
+def reviews(store: Any) -> Rows[Decision]:
     """The decisions that a store holds, oldest first, including those on runs that are gone."""
     with open_kept(store, to_write=False) as target:
-        return reviewing.decisions(Ledger(target))
+        return rows_of(Decision, reviewing.decisions(Ledger(target)), None)
 
 
 def labels(store: Any, nodes: Collection[NamedNode]) -> dict[NamedNode, str]:

@@ -13,6 +13,8 @@ from kbsparql import terms
 from kbsparql.api.connection import Connection
 from kbsparql.api.model import Model
 from kbsparql.core.arrays import Array
+from kbsparql.display.results import displayed
+from kbsparql.display.rows import Rows, rows_of
 from kbsparql.errors import UsageError
 from kbsparql.graph.names import Names
 from kbsparql.graph.term_index import TermIndex
@@ -92,11 +94,11 @@ class InPlaceConnection(Connection):
         )
         return Inquiry(replace(self._trained, snapshot=snapshot), lookups)
 
-    def _predict(self, pattern: Pattern, top: int, least: float) -> list[Prediction]:
+    def _predict(self, pattern: Pattern, top: int, least: float) -> Rows[Prediction]:
         lookups = self._lookups()
         found = self._inquiry(lookups).predict(pattern, top, least)
         self._label(lookups, (end for row in found for end in (row.subject, row.object)))
-        return found
+        return rows_of(Prediction, found, self.names)
 
     def _scored(self, lookups: Lookups, triples: Any, options: ReadOptions) -> list[Prediction]:
         candidates, rows = list(candidates_in(triples, options)), list[Prediction]()
@@ -115,11 +117,11 @@ class InPlaceConnection(Connection):
 
     def score_rows(
         self, triples: Any, *, header: bool | None = None, fetch: bool = False
-    ) -> list[Prediction]:
+    ) -> Rows[Prediction]:
         lookups = self._lookups()
         rows = self._scored(lookups, triples, ReadOptions(header=header, fetch=fetch))
         self._label(lookups, (end for row in rows for end in (row.subject, row.object)))
-        return rows
+        return rows_of(Prediction, rows, self.names)
 
     def explain(
         self,
@@ -135,4 +137,4 @@ class InPlaceConnection(Connection):
         why = explain(inquiry.judging(links), (s, p, o), top)
         triples = [why, *(triple for path in why.paths for triple in path.triples)]
         self._label(lookups, (end for it in triples for end in (it.subject, it.object)))  # type: ignore[attr-defined]
-        return why
+        return displayed(why, self.names)

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kbsparql.core.arrays import Array
+from kbsparql.display.results import displayed
+from kbsparql.display.rows import Rows, rows_of
 from kbsparql.errors import ModelFileError, UsageError
 from kbsparql.graph.names import Names
 from kbsparql.graph.triples import are_sources, candidates_in, triples_in
@@ -32,7 +34,7 @@ from kbsparql.tasks.factors import LatentFactors, factors
 from kbsparql.tasks.info import Info, info
 from kbsparql.tasks.predict import Pattern, Prediction, predict
 from kbsparql.tasks.rules import Rule, rules
-from kbsparql.tasks.score import Fused, score, score_rows
+from kbsparql.tasks.score import score, score_rows
 from kbsparql.tasks.similar import Similar, similar
 from kbsparql.terms import Node, TermLike
 
@@ -91,7 +93,7 @@ class Model:
         subject_class: TermLike | None = None,
         object_class: TermLike | None = None,
         candidates: Terms | None = None,
-    ) -> list[Prediction]:
+    ) -> Rows[Prediction]:
         """The likeliest triples that match one or two positions and are not stated, best first.
 
         The classes (with their subclasses) and `candidates` limit what fills the open positions.
@@ -103,8 +105,9 @@ class Model:
         pattern = Pattern(subject, predicate, object, subject_class, object_class, allowed)
         return self._predict(pattern, top, min_confidence)
 
-    def _predict(self, pattern: Pattern, top: int, least: float) -> list[Prediction]:
-        return predict(self._state(), pattern, top, least)
+    def _predict(self, pattern: Pattern, top: int, least: float) -> Rows[Prediction]:
+        state = self._state()
+        return rows_of(Prediction, predict(state, pattern, top, least), state.names)
 
     def score(self, triples: Any, *, header: bool | None = None, fetch: bool = False) -> Array:
         """The confidence of each triple in a list, a table, a file or a store, were it not stated.
@@ -123,14 +126,13 @@ class Model:
         with Workers(self._jobs) as workers:
             return score(state, candidates, workers).final
 
-    def score_rows(
-        self, triples: Any, *, header: bool | None = None, fetch: bool = False
-    ) -> list[Prediction] | list[Fused]:
-        """Like `score`, with each confidence beside its triple."""
+    def score_rows(self, triples: Any, *, header: bool | None = None, fetch: bool = False) -> Rows[Any]:
+        """Like `score`, with each confidence beside its triple: a `Prediction`, or else a `Fused`."""
         state, options = self._state(), ReadOptions(header=header, fetch=fetch)
         candidates = list(candidates_in(triples, options, state.snapshot.valued))
         with Workers(self._jobs) as workers:
-            return score_rows(state, candidates, workers)
+            rows = score_rows(state, candidates, workers)
+        return rows_of(type(rows[0]) if rows else Prediction, rows, state.names)
 
     def explain(
         self, subject: TermLike, predicate: TermLike, object: TermLike, *, top: int = DEFAULT_TOP_PATHS
@@ -141,25 +143,28 @@ class Model:
         >>> [films.label(triple.object) for triple in why.paths[0].triples]
         ['Han Solo', 'Star Wars']
         """
-        return explain(self._state(), (subject, predicate, object), top)
+        state = self._state()
+        return displayed(explain(state, (subject, predicate, object), top), state.names)
 
-    def similar(self, entity: TermLike, *, top: int = DEFAULT_TOP) -> list[Similar]:
+    def similar(self, entity: TermLike, *, top: int = DEFAULT_TOP) -> Rows[Similar]:
         """The entities that are closest to this one in the latent space, the closest first.
 
         >>> first, second = films.similar("ex:starWars", top=2)
         >>> 1 >= first.similarity >= second.similarity
         True
         """
-        return similar(self._state(), entity, top)
+        state = self._state()
+        return rows_of(Similar, similar(state, entity, top), state.names)
 
-    def rules(self, predicate: TermLike | None = None, *, top: int | None = DEFAULT_TOP_RULES) -> list[Rule]:
+    def rules(self, predicate: TermLike | None = None, *, top: int | None = DEFAULT_TOP_RULES) -> Rows[Rule]:
         """The `top` most useful paths of one predicate, or of each. None lists them all.
 
         >>> films.rules("ex:starredIn")[0].path
         '<http://example.org/played>/<http://example.org/characterIn>'
         """
+        state = self._learned()
         with Workers(self._jobs) as workers:
-            return rules(self._learned(), predicate, top, workers)
+            return rows_of(Rule, rules(state, predicate, top, workers), state.names)
 
     def rules_as_sparql(
         self,
@@ -224,15 +229,24 @@ class Model:
             log.warning(
                 f"{result.stated:,} test triple(s) are in the model's own graph, which flatters the result."
             )
-        return result
+        return displayed(result, state.names)
 
-    def info(self) -> Info:
+    def info(self, *, html: PathLike | None = None) -> Info:
         """The model's size and options, and its quality per predicate on held-out links.
+
+        html: also write them, with the calibration plot and the rules, as one page that needs nothing else.
 
         >>> {row.verdict for row in films.info().predicates if films.label(row.predicate) == "starred in"}
         {'beats the baseline'}
         """
-        return info(self._learned())
+        state = self._learned()
+        about = info(state)
+        if html is not None:
+            from kbsparql.display.model_report import write_report  # Jinja is slow to import
+
+            with Workers(self._jobs) as workers:
+                write_report(state, about, Path(html).expanduser(), workers)
+        return displayed(about, state.names)
 
     def factors(self) -> LatentFactors:
         """The latent factors and their IRIs, as NumPy arrays. Its `save` writes an .npz file.

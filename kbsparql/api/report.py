@@ -1,14 +1,15 @@
 """What `validate` returns."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pyoxigraph import Triple
 
+from kbsparql.display.rows import rows_of
 from kbsparql.graph.names import Names
 from kbsparql.shacl.report import turtle
 from kbsparql.shacl.results import ShapesReport
-from kbsparql.tasks.findings import Validation
+from kbsparql.tasks.findings import Finding, Validation
 from kbsparql.tasks.statement import Statement
 from kbsparql.terms import Node
 
@@ -46,3 +47,14 @@ class Report(Validation):
     def turtle(self) -> str:
         """As a sh:ValidationReport."""
         return turtle(self, self.names, self.shapes, self.missing)
+
+    def to_dataframe(self, labels: bool = True) -> Any:
+        """Of the findings."""
+        return rows_of(Finding, self.findings, self.names).to_dataframe(labels)
+
+    def _repr_html_(self) -> str:
+        verdict = "Passed" if self.passed else "Failed"
+        counts = (
+            f"{self.judged:,} judged, {self.doubtful:,} doubtful, {sum(self.unjudged.values()):,} not judged"
+        )
+        return f"<p>{verdict}: {counts}.</p>{rows_of(Finding, self.findings, self.names)._repr_html_()}"

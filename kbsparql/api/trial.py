@@ -5,6 +5,7 @@ from typing import Any, Unpack
 from kbsparql.api.model import Terms, listed
 from kbsparql.api.reading import Reading, opened
 from kbsparql.api.training import learn
+from kbsparql.display.results import displayed
 from kbsparql.graph.raw import read
 from kbsparql.graph.snapshot import snapshot_of
 from kbsparql.options import DEFAULT_HIDDEN_SHARE, SOFTMAX, TrainingOptions, check_share
@@ -42,4 +43,4 @@ def trial(
     rest, hidden = trials.hide(raw, whole, chosen, hide, all_values, restatements, seed)
     model = learn(snapshot_of(rest, left_out, (), vocabulary), chosen, options, jobs)
     with Workers(jobs) as workers:
-        return trials.judge(model, rest, hidden, chosen is not None, workers)
+        return displayed(trials.judge(model, rest, hidden, chosen is not None, workers), model.names)

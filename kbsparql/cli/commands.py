@@ -236,11 +236,13 @@ def rules(
 
 @cli.command()
 @model_argument
+@click.option("--html", metavar="FILE", help="Also write a report, with the calibration plot and the rules.")
 @format_option
-def info(model: str, format: str) -> None:
+@jobs_option
+def info(model: str, html: str | None, format: str, jobs: int | None) -> None:
     """Describe a model, and how well it predicts each predicate."""
-    opened = kbsparql.load(model)
-    reports.information(Printer(opened.names, format), opened.info())
+    opened = kbsparql.load(model, jobs=jobs)
+    reports.information(Printer(opened.names, format), opened.info(html=html))
 
 
 @cli.command()

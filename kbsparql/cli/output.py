@@ -2,31 +2,26 @@
 
 import csv
 import json
-import math
 import re
 import sys
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 
 from kbsparql import terms
-from kbsparql.display.spreadsheet import NUMBER, inert
+from kbsparql.display.cells import PATH_FIELDS, ROUNDED_TYPES, inert, number_or_text
 
 if TYPE_CHECKING:
     from kbsparql.graph.names import Names
 
 FORMATS = ("table", "json", "csv")
 
-_PATH_FIELDS = ("path", "evidence", "restated_by")
 _WIDEST_LABEL = 60
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _BOOLEAN = terms.XSD + "boolean"
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
-_ROUNDED_TYPES = ("double", "float")
-_NUMERIC_TYPES = (*_ROUNDED_TYPES, "decimal", "integer")
 
 
 def printable(text: str) -> str:
@@ -51,16 +46,6 @@ def _inert(value: Any) -> Any:
     return printable(value) if isinstance(value, str) and sys.stdout.isatty() else value
 
 
-def _value(literal: Literal) -> int | float | str:
-    """A number, unless that would lose digits."""
-    kind, text = literal.datatype.value.removeprefix(terms.XSD), literal.value
-    if kind not in _NUMERIC_TYPES or not NUMBER.fullmatch(text) or not math.isfinite(float(text)):
-        return text
-    if kind == "integer" and text.lstrip("+-").isdigit():
-        return int(text)
-    return float(text) if kind in _ROUNDED_TYPES or Decimal(repr(float(text))) == Decimal(text) else text
-
-
 class Printer:
     """A table shows labels and prefixed names. JSON and CSV keep full IRIs and all digits.
 
@@ -75,7 +60,7 @@ class Printer:
         if isinstance(value, NamedNode | BlankNode):
             return self._names.exact(value)
         if isinstance(value, Literal):
-            return _value(value) if self._bare_values else str(value)
+            return number_or_text(value) if self._bare_values else str(value)
         if isinstance(value, Triple):
             value = {"subject": value.subject, "predicate": value.predicate, "object": value.object}
         if hasattr(value, "_asdict"):
@@ -122,7 +107,7 @@ class Printer:
         columns = []
         for at, field in enumerate(fields):
             values = [row[at] for row in rows]
-            if ours and field in _PATH_FIELDS:
+            if ours and field in PATH_FIELDS:
                 values = [self.path(value) if isinstance(value, str) else value for value in values]
             heading = field.replace("_at_", "@").replace("_", " ") if ours else field
             cells = [heading, *map(self.readable, values)]
@@ -150,6 +135,6 @@ class Printer:
         if self.format != "table" or term is None:
             return term
         if isinstance(term, Literal):
-            is_rounded = term.datatype.value.removeprefix(terms.XSD) in _ROUNDED_TYPES
+            is_rounded = term.datatype.value.removeprefix(terms.XSD) in ROUNDED_TYPES
             return self.exact(term) if is_rounded else term.value
         return self._names.typeable(term.value) if isinstance(term, NamedNode) else str(term)

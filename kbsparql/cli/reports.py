@@ -13,7 +13,6 @@ from kbsparql.cli.output import Printer, escaped
 from kbsparql.options import BETTER, IN_PLACE, NO_BETTER, ONLY_RESTATES, TOO_FEW
 
 if TYPE_CHECKING:
-    from kbsparql.store.engine import QueryResult
     from kbsparql.tasks.evaluate import Evaluation
     from kbsparql.tasks.explain import Explanation
     from kbsparql.tasks.info import Info
@@ -120,7 +119,7 @@ def training(out: Printer, about: "Info", model_file: str) -> None:
         )
 
 
-def query_result(out: Printer, result: "QueryResult") -> None:
+def query_result(out: Printer, result: bool | list[Any]) -> None:
     if isinstance(result, bool):
         print("true" if result else "false")
     elif (variables := getattr(result, "variables", None)) is not None:

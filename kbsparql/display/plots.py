@@ -4,16 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kbsparql.model import reliability
 from kbsparql.model.trained import Trained
 
 THRESHOLDS = 0.5, 0.7, 0.8, 0.9
 
 
 class Reach(NamedTuple):
-    """Of `links` that training held out, the share with at least each confidence, from 0.01 to 1."""
+    """Of `links` that training held out, the share with at least each confidence, from 0.01 to 1.
+
+    bins: how often such confidences are right, by those links.
+    """
 
     links: int
     shares: dict[float, float]
+    bins: list[reliability.Bin]
 
 
 def reach(model: Trained) -> Reach | None:
@@ -24,4 +29,5 @@ def reach(model: Trained) -> Reach | None:
     leading = model.predictor.calibration.lead[held_out["predicate"]] & 1
     is_listed = np.isfinite(held_out["rank"][np.arange(len(held_out)), leading])
     confidence = np.where(is_listed, held_out["confidence"], 0)
-    return Reach(len(held_out), {at / 100: float(np.mean(confidence >= at / 100)) for at in range(1, 101)})
+    shares = {at / 100: float(np.mean(confidence >= at / 100)) for at in range(1, 101)}
+    return Reach(len(held_out), shares, reliability.bins(model.predictor.calibration))

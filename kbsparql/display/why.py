@@ -35,7 +35,10 @@ def why_html(
     heading: start with the triple as an <h2>. The sections are <h3>.
     """
     why, paths = explanation, list[_Path]()
-    entity, predicate = functools.partial(shown, names=names, link=link), functools.partial(shown, names=names)
+    entity, predicate = (
+        functools.partial(shown, names=names, link=link),
+        functools.partial(shown, names=names),
+    )
     subject, claim = entity(why.subject), Hop(predicate(why.predicate), entity(why.object), True)
     for number, path in enumerate(why.paths, 1):
         steps = steps_of(why.subject, path.triples)

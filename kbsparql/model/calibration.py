@@ -1,6 +1,6 @@
 """From both directions' votes to the probability that an unstated triple is true."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from kbsparql.core.arrays import Array
 from kbsparql.graph.links import LinkGraph
 
 NEVER = -1e4
+CHECK_BINS = 10
 
 _FEW_WITH_SEVERAL = 0.05
 _MOST_FOR_A_SECOND = 0.4
@@ -40,6 +41,7 @@ class Calibration:
     if_restated: the least confidence of a triple that the graph says in another way.
     reserve: how far short of 1 the surest stay, since few examples cannot show certainty.
     further: a factor on the confidence of an answer whose source already has one.
+    checked: by bin of confidence, the unstated pairs, their sum of it, the missing and the held-out links.
     """
 
     lead: Array
@@ -50,6 +52,7 @@ class Calibration:
     reserve: Array
     if_restated: Array
     trust: float
+    checked: Array = field(default_factory=lambda: np.zeros((4, CHECK_BINS)))
 
     def heeds_restatements(self, predicate: int) -> bool:
         return bool(self.weights[predicate, 1, 0] > NEVER / 2 or self.if_restated[predicate])

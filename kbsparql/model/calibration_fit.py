@@ -8,7 +8,7 @@ from scipy import optimize
 
 from kbsparql.core.arrays import Array, ids
 from kbsparql.core.chance import INPUTS, log_chance, tempered
-from kbsparql.model import contrast
+from kbsparql.model import contrast, reliability
 from kbsparql.model.calibration import NEVER, Calibration
 from kbsparql.model.missing_share import further_values, missing_odds
 from kbsparql.model.sample import Census, Sample
@@ -90,7 +90,7 @@ def fit(
     if_restated[predicates] = np.where(
         true_share > _NEARLY_ALL, np.minimum(2 * true_share - 1, _MOST_IF_RESTATED), 0
     )
-    return Calibration(
+    fitted = Calibration(
         lead,
         single_valued,
         further,
@@ -100,6 +100,7 @@ def fit(
         if_restated,
         _trust(unseen, most_odds, used),
     )
+    return replace(fitted, checked=reliability.tallies(fitted, samples))
 
 
 def no_bolder(calibration: Calibration, before: dict[int, Sample], after: dict[int, Drawn]) -> Calibration:

@@ -142,6 +142,7 @@ def _model(fields: dict[str, Any], arrays: CheckedArrays) -> Trained:
         arrays.shaped("calibration.reserve", np.float64, predicates),
         arrays.shaped("calibration.if_restated", np.float64, predicates),
         float(arrays.shaped("calibration.trust", np.float64, 1)[0]),
+        arrays.shaped("calibration.checked", np.float64, 4, calibration.CHECK_BINS),
     )
     held_out = np.zeros(len(arrays.ids("held_out.predicate", predicates, None)), HELD_OUT)
     for name in HELD_OUT.names or ():

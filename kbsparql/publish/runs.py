@@ -12,6 +12,7 @@ from typing import Any, Generic, TypeVar, cast
 from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, Triple
 
 from kbsparql import terms
+from kbsparql.display.rows import Rows, rows_of
 from kbsparql.errors import UsageError
 from kbsparql.options import DEFAULT_MIN_CONFIDENCE, check_confidence, check_whole, is_confidence
 from kbsparql.publish.entries import REIFICATIONS, Entry, Form
@@ -97,7 +98,7 @@ class Run(Generic[Row]):
     about_blank_nodes: confident links that were left out.
     superseded: statements of earlier runs that made way, or would in a dry run.
     target: the store or file, as it was given. written_to: its name, or None if nothing was written.
-    names: private to the command line, which formats the terms of `resolve` with it.
+    names: private. It has the labels.
     """
 
     statements: list[Row] = field(repr=False)
@@ -117,6 +118,18 @@ class Run(Generic[Row]):
     @property
     def id(self) -> str:
         return self.iri.value.removeprefix(terms.RUN)
+
+    def _rows(self) -> Rows[Row]:
+        return rows_of(
+            Statement if self.options.command == MATERIALIZE else Duplicate, self.statements, self.names
+        )
+
+    def to_dataframe(self, labels: bool = True) -> Any:
+        """Of the statements."""
+        return self._rows().to_dataframe(labels)
+
+    def _repr_html_(self) -> str:
+        return self._rows()._repr_html_()
 
     def _parts(self) -> Iterator[tuple[NamedNode, str, list[tuple[NamedNode, Any]]]]:
         """How the run links to each, its name, and its values."""

@@ -1,11 +1,11 @@
 """Running a SPARQL query in Oxigraph."""
 
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import pyoxigraph
-from pyoxigraph import NamedNode, QueryBoolean, QuerySolution, QuerySolutions, QueryTriples, Triple, Variable
+from pyoxigraph import NamedNode, QueryBoolean, QuerySolutions, QueryTriples
 
 from kbsparql.errors import QueryError
 from kbsparql.store import sparql_errors, sparql_text
@@ -14,24 +14,6 @@ Consumed = TypeVar("Consumed")
 CustomFunctions = dict[NamedNode, Callable[..., Any]]
 LazyResult = QuerySolutions | QueryBoolean | QueryTriples
 """Oxigraph aborts the process if one of these is touched, or dropped, on another thread."""
-
-
-class Solutions(list[QuerySolution]):
-    """The rows of a SELECT. `row["x"]` is a term, or None where ?x is unbound."""
-
-    def __init__(self, variables: list[Variable], rows: Iterable[QuerySolution]) -> None:
-        super().__init__(rows)
-        self.variables = variables
-
-
-QueryResult = Solutions | bool | list[Triple]
-
-
-def whole(result: LazyResult) -> QueryResult:
-    """The result in a form that may be handed to another thread."""
-    if isinstance(result, QuerySolutions):
-        return Solutions(result.variables, result)
-    return bool(result) if isinstance(result, QueryBoolean) else list(result)
 
 
 def run_query(

@@ -3,7 +3,7 @@
 import csv
 import io
 
-from kbsparql.display.spreadsheet import inert
+from kbsparql.display.cells import inert
 from kbsparql.publish.queue import Filter, Queue
 from kbsparql.terms import key_of
 

@@ -11,8 +11,8 @@ from typing import Any
 from pyoxigraph import Literal, QueryBoolean, QuerySolutions, Triple
 
 from kbsparql import terms
+from kbsparql.display.cells import NUMBER, inert
 from kbsparql.display.shown import Shown, shown
-from kbsparql.display.spreadsheet import NUMBER, inert
 from kbsparql.graph.names import Names
 from kbsparql.server.answering import Answering, Document
 from kbsparql.server.edition import Edition
