@@ -1,5 +1,6 @@
 """The manual's examples run, in the order in which a page gives them."""
 
+import pickle
 import re
 import shlex
 from pathlib import Path
@@ -10,6 +11,7 @@ from graphs import FILMS, ROOT
 
 import kbsparql
 from kbsparql.cli.main import cli as commands
+from kbsparql.model import snapshot_storage, trained
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -30,12 +32,21 @@ def ask_once(server):
         print(response.read())
 
 
+def train_once(snapshot, predicates, options, workers, deadline=None, train=trained.train, done={}):  # noqa: B006
+    """Many pages start by training the same model."""
+    key = pickle.dumps([snapshot_storage.stored(snapshot), predicates, options, deadline])
+    if key not in done:
+        done[key] = train(snapshot, predicates, options, workers, deadline)
+    return done[key]
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
 def test_examples_run(page, cli, films, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in "fixtures", "queries":
         Path(name).symlink_to(ROOT / name)
     monkeypatch.setattr(kbsparql.Server, "wait", ask_once)
+    monkeypatch.setattr(trained, "train", train_once)
     variables = {}
     for language, code in blocks(page):
         if language == "python":

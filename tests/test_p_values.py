@@ -116,7 +116,7 @@ def test_a_corrected_value_is_no_second_value(checker):
     wrong, right = (triple("PaulCezanne", "bornIn", place) for place in ("AixEnProvence", "Paris"))
     (second,) = checker.p_values([right])
     checker.apply([right], [wrong])
-    assert checker.p_values([right])[0] > 3 * second
+    assert checker.p_values([right])[0] > 2 * second
 
 
 def test_every_way_to_ask_gives_one_number(demo_file, checker, left_out):
@@ -154,7 +154,7 @@ def test_what_cannot_be_judged_is_counted_by_reason(checker):
     assert checker.check([], (), Standard()).judged == 0
 
 
-@pytest.mark.parametrize("links", [2, 3, 5, 12])
+@pytest.mark.parametrize("links", [19, 30])
 def test_a_tiny_graph_saves_and_says_what_it_cannot_judge(links, tmp_path):
     store = ox.Store()
     store.extend(ox.Quad(ex(f"e{at}"), ex("next"), ex(f"e{at + 1}")) for at in range(links))

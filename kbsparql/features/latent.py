@@ -95,7 +95,9 @@ class Trainer:
     def __init__(
         self, graph: Evidence, effort: Effort, seed: int, penalty: float = PENALTY, with_classes: bool = False
     ) -> None:
-        rank = min(effort.rank, 16 * math.ceil(graph.entity_count / 32))
+        # Few entities or few links cannot fill many dimensions.
+        widest = min(graph.entity_count / 2, math.sqrt(len(graph.steps.targets) / 2))
+        rank = min(effort.rank, 16 * math.ceil(widest / 16))
         random = random_stream(seed, "factors")
         # The coupled factorisation: tokens and classes get rows after the entities, and a relation.
         self._marks = held = marks_of(graph, with_classes)
