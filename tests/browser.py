@@ -6,7 +6,7 @@ import pytest
 from servers import program
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-PATIENCE_MS = 120_000
+PATIENCE_MS = 8_000
 
 
 @pytest.fixture(scope="module")
@@ -47,4 +47,4 @@ def tab(chromium):
     context.route(lambda url: urlsplit(url).hostname != "127.0.0.1", refuse)
     yield page
     context.close()
-    assert faults == []
+    assert faults == [], faults

@@ -128,7 +128,7 @@ def test_every_result_displays_and_its_markup_stays_text(demo):
 
 
 def test_a_trial_is_a_plot():
-    trial = kbsparql.trial(DEMO, effort="quick", predicates="ex:nationality")
+    trial = kbsparql.trial(DEMO, effort="quick")
     assert (
         Page(trial._repr_html_()).tags.count("circle") == sum(row.predictions > 0 for row in trial.bins) > 0
     )

@@ -168,7 +168,7 @@ def test_the_model_page_gives_a_predicates_rules_on_demand(server, tab):
     tab.goto(server.address + "model")
     tab.locator('a[href*="rules="][href*="nationality"]').first.click()
     tab.wait_for_url(re.compile("nationality#rules"))
-    shows(tab.locator("#rules"), "nationality")
+    shows(tab.locator("#rules-1"), "nationality")
 
 
 def test_a_table_has_the_first_rows_and_an_export_has_all(server):

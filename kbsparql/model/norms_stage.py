@@ -21,6 +21,7 @@ from kbsparql.parallel import Workers, progress, random_stream
 _TRUE, _OWN, _HELD_OUT, _OF_A_NEWCOMER = range(-4, 0)
 _SWAPPED = suspicion.Manner(30.0, 0.5)
 _GROSS = suspicion.Manner(3.0, 1.0)
+_FITS = 3
 _ROUNDS = 3, 12  # the fewest and the most
 _REPLACED_SHARE = 0.04  # of the links, in a round: more would make it another graph
 _NEWCOMERS_SHARE = 0.03
@@ -75,6 +76,22 @@ class _Stage:
         )
 
 
+def _suspicion(signs: Array, kinds: Array, seed: int, is_gross: bool) -> suspicion.Suspicion:
+    is_true, is_wrong = kinds == _TRUE, (kinds >= 0) & ((kinds >= mistakes.FIRST_GROSS) == is_gross)
+    manner, random = _GROSS if is_gross else _SWAPPED, random_stream(seed, "suspicion", is_gross)
+
+    def fit(trusted: Array) -> suspicion.Suspicion:
+        return suspicion.fit(signs[trusted | is_wrong], is_wrong[trusted | is_wrong], manner, random)
+
+    if not is_gross:
+        return suspicion.mean_of([fit(is_true) for _ in range(_FITS)])
+    # The graph's own mistakes would teach that their like is usual, so suspects leave the true links.
+    fitted = fit(is_true)
+    for _ in range(_FITS - 1):
+        fitted = fit(is_true & (fitted.of(signs) < 0))
+    return fitted
+
+
 def fit_norms(
     graph: LinkGraph,
     usable: Array,
@@ -104,12 +121,7 @@ def fit_norms(
     )
     signs, kinds, predicates = map(np.concatenate, zip(*parts, strict=True))
 
-    def fit(is_gross: bool) -> suspicion.Suspicion:
-        used = (kinds == _TRUE) | ((kinds >= 0) & ((kinds >= mistakes.FIRST_GROSS) == is_gross))
-        manner, random = _GROSS if is_gross else _SWAPPED, random_stream(seed, "suspicion", is_gross)
-        return suspicion.fit(signs[used], kinds[used] >= 0, manner, random)
-
-    swapped, gross = workers.map(fit, [False, True])
+    swapped, gross = workers.map(functools.partial(_suspicion, signs, kinds, seed), [False, True])
 
     def reference(kind: int) -> Reference:
         rows = kinds == (kind if kind in kinds else _HELD_OUT)

@@ -1,5 +1,6 @@
 """From a link's signs to the log-odds that it is wrong, by a small network."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -71,3 +72,13 @@ def fit(signs: Array, is_wrong: Array, manner: Manner, random: np.random.Generat
     offsets = first[-1] - mean @ slopes
     own, directions = slopes[:, 0].astype(np.float64), np.ascontiguousarray(slopes[:, 1:])
     return Suspicion(own, directions, offsets[1:], weights, float(offsets[0]))
+
+
+def mean_of(several: Sequence[Suspicion]) -> Suspicion:
+    return Suspicion(
+        np.mean([it.own for it in several], axis=0),
+        np.hstack([it.directions for it in several]),
+        np.concatenate([it.offsets for it in several]),
+        np.concatenate([it.weights for it in several]) / np.float32(len(several)),
+        float(np.mean([it.constant for it in several])),
+    )
