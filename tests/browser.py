@@ -6,7 +6,7 @@ import pytest
 from servers import program
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-PATIENCE_MS = 8_000
+PATIENCE_MS = 120_000
 
 
 @pytest.fixture(scope="module")

@@ -85,8 +85,8 @@ def test_a_doubtful_fact_is_marked_and_explained(server, tab):
     shows(tab.locator("#facts"), "doubtful among")
     marked = tab.locator("#facts li:has(.doubt)")
     assert "France" not in marked.locator(".value").all_inner_texts()
-    marked.filter(has_text="euro does not fit").get_by_role("link", name="why").click()
-    shows(tab.locator("#check"), re.compile(r"Doubtful \(p = .*does not fit.*expect\s+France", re.S))
+    marked.filter(has_text="has another object").get_by_role("link", name="why").click()
+    shows(tab.locator("#check"), re.compile(r"Doubtful \(p = .*another object.*expect\s+France", re.S))
     tab.goto(address(server, "why", s=EX + "Berlin", p=EX + "inCountry", o=EX + "Germany"))
     shows(tab.locator("#check"), "Not doubtful")
 
