@@ -10,13 +10,16 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from kbsparql.options import check_whole
+
+if TYPE_CHECKING:
+    from kbsparql.journal import Journal
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -66,16 +69,42 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
+def one_blas_thread() -> Any:
+    """BLAS threads would compete with ours, and their number would change the sums."""
+    return _blas().limit(limits=1)
+
+
 def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
 
 
-class Workers:
-    """A pool of threads. Leaving the `with` block stops what is still running."""
+class Shared:
+    """Goes to each worker of a cluster once, without what it has cached."""
 
-    def __init__(self, jobs: int | None = None, deadline: float = math.inf) -> None:
+    def __getstate__(self) -> dict[str, Any]:
+        kind, cached = type(self), functools.cached_property
+        return {name: it for name, it in vars(self).items() if not isinstance(getattr(kind, name, None), cached)}
+
+
+class Elsewhere(Protocol):
+    def stream(
+        self, task: Callable[[Any], Any], items: Sequence[Any], seconds_left: Callable[[], float | None]
+    ) -> Iterator[Any]: ...
+
+
+class Workers:
+    """A pool of threads. Leaving the `with` block stops what is still running.
+
+    cluster, journal: where the tasks of `farm` run, and where their results are kept.
+    """
+
+    def __init__(
+        self, jobs: int | None = None, deadline: float = math.inf, cluster: Elsewhere | None = None
+    ) -> None:
+        self._cluster = cluster
+        self.journal: Journal | None = None
         if jobs is not None:
             check_whole("jobs", jobs)
         self._jobs, self._stop = jobs or usable_cores(), _Stop(deadline)
@@ -85,15 +114,14 @@ class Workers:
 
     def until(self, deadline: float) -> "Workers":
         """As many other workers. After this `time.monotonic()` they raise CancelledError or TimeoutError."""
-        return Workers(self._jobs, deadline)
+        return Workers(self._jobs, deadline, self._cluster)
 
     def _seconds_left(self) -> float | None:
         left = self._stop.at - time.monotonic()
         return max(left, 0) if left < threading.TIMEOUT_MAX else None
 
     def __enter__(self) -> Self:
-        # BLAS threads would compete with ours, and their number would change the sums.
-        self._one_blas_thread = _blas().limit(limits=1)
+        self._one_blas_thread = one_blas_thread()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -111,6 +139,22 @@ class Workers:
             ):
                 bar.update()
                 yield result
+
+    def farm(self, task: Callable[[Item], Result], items: Sequence[Item], label: str) -> Iterator[Result]:
+        """Like `stream`, for a task that changes nothing, and that can be pickled with all that it uses."""
+
+        def run(left: Sequence[Item]) -> Iterator[Result]:
+            if self._cluster is None:
+                return self.stream(task, left, label)
+            return iter(progress(label, len(left), self._cluster.stream(task, left, self._seconds_left)))
+
+        return self.journal.stage(items, run) if self.journal else run(items)
+
+    def once(self, work: Callable[[], Result]) -> Result:
+        """Do it on this thread, unless the journal has its result."""
+        if self.journal is None:
+            return work()
+        return next(self.journal.stage([work], lambda left: (it() for it in left)))
 
     def map(
         self, task: Callable[[Item], Result], items: Sequence[Item], label: str | None = None

@@ -17,12 +17,14 @@ def connect(
     *,
     read: str | None = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
     **reading: Unpack[Reading],
 ) -> Connection:
     """Put a model, or a model file, to work on a source. Without one, one is trained when first needed.
 
     The options are those of `train`. A model keeps its own type and subclass predicates.
     read: by default as the model was trained, in place or whole.
+    scheduler: for training, `materialize` and audits.
     update_url: belongs to the source's endpoint, or if it has none, to the one that `into` names.
     """
     check_read(read)
@@ -37,4 +39,4 @@ def connect(
     if read == IN_PLACE:
         raise UsageError("Only a model that was trained with --read in-place can answer in place.")
     model_file = None if model is None or isinstance(model, Model) else Path(model).name
-    return Connection(stores, loaded, jobs, model_file, vocabulary)
+    return Connection(stores, loaded, jobs, model_file, vocabulary, scheduler)

@@ -15,6 +15,7 @@ from kbsparql.api.present import Present
 from kbsparql.api.report import Report
 from kbsparql.api.training import learn
 from kbsparql.api.validation import Ground, Request, Validator
+from kbsparql.api.working import working
 from kbsparql.display.rows import TRIPLE_FIELDS, Rows, Solutions, rows_of
 from kbsparql.errors import UsageError
 from kbsparql.graph.names import Names
@@ -24,7 +25,6 @@ from kbsparql.model.fingerprint import fingerprint
 from kbsparql.model.rereading import reading
 from kbsparql.model.trained import Trained
 from kbsparql.options import DEFAULT_MIN_CONFIDENCE, GraphOptions, TrainingOptions
-from kbsparql.parallel import Workers
 from kbsparql.publish import writing
 from kbsparql.publish.listing import RunSummary, StoredStatement
 from kbsparql.publish.reviewing import Decision
@@ -68,7 +68,9 @@ class Connection(Model, Alike):
         jobs: int | None,
         model_file: str | None,
         vocabulary: GraphOptions,
+        scheduler: str | None = None,
     ) -> None:
+        self._scheduler = scheduler
         self._source, self._jobs, self._model_file = source, jobs, model_file
         self._vocabulary, self._given = vocabulary, model
         self._weights = model._learned() if model else None
@@ -86,7 +88,7 @@ class Connection(Model, Alike):
             return reading(self._weights, snapshot_like(raw, self._weights.snapshot, self._vocabulary))
         log.info("No model was given, so one is trained first. `kbsparql train` saves one for reuse.")
         snapshot = snapshot_of(raw, options=self._vocabulary)
-        self._weights = learn(snapshot, None, TrainingOptions(), self._jobs)
+        self._weights = learn(snapshot, None, TrainingOptions(), self._jobs, scheduler=self._scheduler)
         return self._weights
 
     @property
@@ -225,7 +227,7 @@ class Connection(Model, Alike):
             if subject_class is not None:
                 of_class = names.subject_term(names.subject(subject_class))
                 subjects = instances_of(state, subject_class)
-            with Workers(self._jobs) as workers:
+            with working(self._jobs, self._scheduler) as workers:
                 found = missing_links(
                     state,
                     chosen,
@@ -286,7 +288,7 @@ class Connection(Model, Alike):
         learner = (
             self
             if since is None
-            else Connection(self._source, self._given, self._jobs, None, self._vocabulary)
+            else Connection(self._source, self._given, self._jobs, None, self._vocabulary, self._scheduler)
         )
         version = self._present.version()
         ground = Ground(
@@ -297,7 +299,7 @@ class Connection(Model, Alike):
             lambda: self._present.state(version),
             learner._state_of,
         )
-        with Workers(self._jobs) as workers:
+        with working(self._jobs, self._scheduler) as workers:
             return Validator(ground, request).report(workers)
 
     def _origin(self, model: Trained, into: Any) -> Origin:

@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 from kbsparql.api.model import Model, Terms, listed
 from kbsparql.api.reading import Reading, opened
+from kbsparql.api.working import working
 from kbsparql.errors import UsageError
 from kbsparql.graph import raw as raw_graph
 from kbsparql.graph.snapshot import Snapshot, snapshot_of
@@ -37,8 +38,9 @@ def learn(
     options: TrainingOptions,
     jobs: int | None,
     deadline: float | None = None,
+    scheduler: str | None = None,
 ) -> Trained:
-    with Workers(jobs) as workers:
+    with working(jobs, scheduler) as workers:
         chosen = None if predicates is None else listed(predicates)
         return trained.train(snapshot, chosen, options, workers, deadline)
 
@@ -74,6 +76,7 @@ def train(
     read: str | None = None,
     requests: int = DEFAULT_REQUESTS,
     jobs: int | None = None,
+    scheduler: str | None = None,
     **reading: Unpack[Reading],
 ) -> Model:
     """Learn from files, an Oxigraph store, an rdflib graph or a SPARQL endpoint, or a list of them.
@@ -93,6 +96,7 @@ def train(
     header: whether tables have one, by default told from its words. fetch: load JSON-LD contexts.
     update_url: where an endpoint takes updates, if not at its own URL.
     jobs: threads, by default one per core. The model does not depend on it.
+    scheduler: the address of a Dask scheduler, whose workers then do most of the work.
     """
     deadline = deadline_after(time_limit)
     check_read(read)
@@ -108,7 +112,8 @@ def train(
     files = ReadOptions(header=reading.get("header"), fetch=reading.get("fetch", False))
     raw = None if read == IN_PLACE else _whole(stores, read is None and predicates is not None)
     if raw is None:
-        for option, is_set in ("--path", given), ("--time-limit", deadline), ("--solver", solver != SOFTMAX):
+        barred = {"--path": given, "--time-limit": deadline, "--solver": solver != SOFTMAX}
+        for option, is_set in (barred | {"--scheduler": scheduler}).items():
             if is_set:
                 raise UsageError(f"{option} cannot be used when reading in place.")
         asker, chosen = asker_of(stores), [] if predicates is None else listed(predicates)
@@ -121,4 +126,4 @@ def train(
     snapshot = snapshot_of(raw, listed(exclude), given, vocabulary)
     del raw  # it holds every literal
     false = [] if negatives is None else list(triples_in(negatives, files, snapshot.valued))
-    return Model(learn(snapshot.denying(false), predicates, options, jobs, deadline), jobs)
+    return Model(learn(snapshot.denying(false), predicates, options, jobs, deadline, scheduler), jobs)

@@ -33,7 +33,7 @@ def validate(
     >>> validate("fixtures/star-wars.ttl", films, change=[]).passed
     True
     """
-    reading = {name: options.pop(name) for name in Reading.__annotations__ if name in options}
+    reading = {name: options.pop(name) for name in (*Reading.__annotations__, "scheduler") if name in options}
     if since_commit is None and not staged:
         return connect(source, model, jobs=jobs, **reading).validate(**options)
     if options.get("change") is not None or options.get("since") is not None:

@@ -21,6 +21,9 @@ format_option = click.option(
     "--format", type=click.Choice(FORMATS), default="table", help="How to print rows."
 )
 jobs_option = click.option("--jobs", type=click.IntRange(min=1), help="Threads. Default: one per core.")
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Do most of the work on this Dask scheduler's workers."
+)
 update_url_option = click.option(
     "--update-url", metavar="URL", help="Where the endpoint takes updates. Default: its own URL."
 )

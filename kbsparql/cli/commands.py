@@ -23,6 +23,7 @@ from kbsparql.cli.arguments import (
     reading_options,
     shown,
     source_option,
+    scheduler_option,
     sources_argument,
 )
 from kbsparql.cli.factors_command import factors
@@ -108,6 +109,7 @@ def cli() -> None:
 @graph_options
 @reading_options
 @jobs_option
+@scheduler_option
 def train(sources: tuple[str, ...], output: str, predicates: tuple[str, ...], **settings: Any) -> None:
     """Learn a model from a graph."""
     from kbsparql.model.container import check_replaceable

@@ -19,6 +19,7 @@ from kbsparql.cli.arguments import (
     model_option,
     reading_options,
     shown,
+    scheduler_option,
     sources_argument,
     update_url_option,
 )
@@ -124,7 +125,7 @@ def _connected(sources: Any, model: str | None, settings: dict[str, Any]) -> "kb
     from kbsparql.store.opening import with_update_url
 
     settings["into"] = with_update_url(settings["into"], settings.pop("update_url"))
-    opening = "graphs", "base", "header", "fetch", "jobs", *GRAPH_OPTIONS
+    opening = "graphs", "base", "header", "fetch", "jobs", "scheduler", *GRAPH_OPTIONS
     return kbsparql.connect(sources, model, **{it: settings.pop(it) for it in opening if it in settings})
 
 
@@ -145,6 +146,7 @@ def _connected(sources: Any, model: str | None, settings: dict[str, Any]) -> "kb
 @reading_options
 @format_option
 @jobs_option
+@scheduler_option
 def materialize(
     sources: Any,
     model: str | None,

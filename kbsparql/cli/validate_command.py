@@ -13,6 +13,7 @@ from kbsparql.cli.arguments import (
     jobs_option,
     model_option,
     reading_options,
+    scheduler_option,
     sources_argument,
 )
 from kbsparql.options import DEFAULT_MIN_CONFIDENCE
@@ -57,6 +58,7 @@ _TOP_IN_A_TABLE = 20
 @graph_options
 @reading_options
 @jobs_option
+@scheduler_option
 def validate(
     sources: tuple[str, ...],
     model: str | None,

@@ -10,6 +10,7 @@ Array = NDArray[Any]
 NOBODY = -1
 """Stands where an entity id is optional."""
 
+_MANY_ROWS = 10_000
 _WHOLE_ROW = np.dtype((np.void, 12))
 
 
@@ -35,10 +36,46 @@ def ranges(starts: Array, lengths: Array) -> Array:
     return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
 
 
+def sorted_columns(*columns: Array) -> list[Array]:
+    """These id columns, sorted by the first, then the next. They may hold NOBODY."""
+    widths = [(int(column.max(initial=0)) + 1).bit_length() for column in columns]
+    if sum(widths) > 62:
+        order = np.lexsort(columns[::-1])
+        return [ids(column[order]) for column in columns]
+    # As one number, a row sorts some thirty times as fast. All is done in place, since graphs are large.
+    keys, out = np.zeros(len(columns[0]), np.int64), []
+    for column, width in zip(columns, widths, strict=True):
+        keys <<= width
+        keys += column
+        keys += 1
+    keys.sort()
+    for width in reversed(widths):
+        out.append(np.bitwise_and(keys, (1 << width) - 1, np.empty(len(keys), np.int32), casting="unsafe"))
+        out[-1] -= 1
+        keys >>= width
+    return out[::-1]
+
+
+def run_starts(*columns: Array) -> Array:
+    """A mask of the rows that differ from the one before."""
+    differs = np.zeros(len(columns[0]), bool)
+    differs[:1] = True
+    for column in columns:
+        differs[1:] |= column[1:] != column[:-1]
+    return differs
+
+
 def distinct_rows(*columns: Array) -> Array:
     """The distinct rows of these id columns, sorted by the first column, then the next."""
-    rows = np.column_stack(columns)[np.lexsort(columns[::-1])]
-    return ids(rows[np.diff(rows, axis=0, prepend=-1).any(axis=1)])
+    ordered = sorted_columns(*columns)
+    is_first = run_starts(*ordered)
+    return np.column_stack([column[is_first] for column in ordered])
+
+
+def distinct(numbers: Array) -> Array:
+    """np.unique for ids, which is slow on millions."""
+    ordered = np.sort(numbers, axis=None)
+    return ordered[run_starts(ordered)]
 
 
 def complete_rows(rows: Array) -> Array:
@@ -59,7 +96,16 @@ def rows_in(rows: Array, keys: Array) -> Array:
 
 def rows_among(rows: Array, others: Array) -> Array:
     """Whether each row of three ids is one of the others."""
-    return rows_in(rows, row_keys(others))
+    if len(rows) + len(others) < _MANY_ROWS:
+        return rows_in(rows, row_keys(others))
+    # Whole rows compare slowly, so their ends sift both sides first.
+    near, out = np.flatnonzero(_has_ends_of(rows, others)), np.zeros(len(rows), bool)
+    out[near] = rows_in(rows[near], row_keys(others[_has_ends_of(others, rows[near])]))
+    return out
+
+
+def _has_ends_of(rows: Array, others: Array) -> Array:
+    return np.isin(rows[:, 0], others[:, 0]) & np.isin(rows[:, 2], others[:, 2])
 
 
 class Lists(NamedTuple):

@@ -34,7 +34,7 @@ def links_between(steps: Steps, subjects: Array, objects: Array) -> Array:
 def nearness(neighbours: Steps, link_count: int, ends: Array, others: Array, blank: Array) -> Array:
     """Per row of two ends: how much the walks from both meet, and how far each spreads.
 
-    neighbours: see `neighbours_of`. others: the pair's other `links_between`.
+    neighbours: see `neighbour_steps`. others: the pair's other `links_between`.
     """
     out, room = np.zeros((len(ends), SIGNS), np.float32), (2 * _STEPS + 2) * _BREADTH
     trie = Trie(np.arange(-1, _STEPS).astype(np.int32), np.ones(_STEPS + 1, np.int32))

@@ -10,9 +10,8 @@ from kbsparql.core.jit import part
 
 
 class Neighbours(NamedTuple):
-    """Each entity's sorted neighbours. links (2, entries) counts those that lead to each, and those back.
-
-    A neighbour with a degree above `widest` says nothing as a common one.
+    """Each entity's sorted neighbours. links, uint16 (2, entries), counts those that lead to each,
+    and those back. A neighbour with a degree above `widest` says nothing as a common one.
     """
 
     lists: Lists
@@ -27,7 +26,7 @@ def links_between(neighbours: Neighbours, entity: int, other: int) -> tuple[Any,
     at = lookup.first_not_below(others, first[entity], first[entity + 1], other)
     if at < first[entity + 1] and others[at] == other:
         return neighbours.links[0, at], neighbours.links[1, at]
-    return np.float32(0), np.float32(0)
+    return np.uint16(0), np.uint16(0)
 
 
 @part

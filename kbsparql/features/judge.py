@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from kbsparql.core.arrays import Array, ids
+from kbsparql.core.arrays import Array, distinct, ids
+from kbsparql.core.walk import has_edges
 from kbsparql.features.latent import Factors
 from kbsparql.graph.evidence import Evidence
 from kbsparql.parallel import Workers, random_stream
@@ -56,12 +57,11 @@ class Judge:
         graph, way = self._graph, relation & 1
         links = self._links[self._links[:, 1] == relation // 2]
         sources, answers = ids(links[:, 2 * way]), links[:, 2 - 2 * way]
-        typical = np.unique(graph.edges(relation)[1])
+        typical = distinct(graph.edges(relation)[1])
         rivals = np.sort(random_stream(self._seed, "judge", relation).permutation(typical)[:_RIVALS])
         queries = factors.A[sources] @ factors.R[relation]
         scores = queries @ factors.A[rivals].T
         scores[(rivals == answers[:, None]) | (rivals == sources[:, None])] = -np.inf
-        known = graph.answers(relation, sources)
-        is_rival = np.isin(known.entities, rivals)
-        scores[known.owners()[is_rival], np.searchsorted(rivals, known.entities[is_rival])] = -np.inf
+        pairs = np.repeat(sources, len(rivals)), np.tile(rivals, len(sources))
+        scores[has_edges(graph.steps, relation, *pairs).reshape(scores.shape)] = -np.inf
         return _Scores(np.einsum("ij,ij->i", queries, factors.A[answers])[:, None], scores, len(typical))

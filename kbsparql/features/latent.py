@@ -14,7 +14,7 @@ from kbsparql.core.arrays import Array, ids
 from kbsparql.core.solver import MARGIN
 from kbsparql.features.settings import Effort
 from kbsparql.graph.evidence import Evidence
-from kbsparql.parallel import Workers, progress, random_stream
+from kbsparql.parallel import Shared, Workers, progress, random_stream
 
 PENALTY = 0.04
 
@@ -28,6 +28,8 @@ _WARM_UP = 0.2  # under the whole penalty from the start, factors can collapse t
 _COOL_DOWN = 0.6
 _BATCHES_PER_EPOCH_TO_SETTLE = 500
 _MOST_EXTRA_EPOCHS = 8
+_NUMBERS_PER_RANK = 800_000
+_EDGES_FOR_ALL_EPOCHS = 600_000
 _MARKS_PER_LINK = 0.5  # in an epoch, at most
 
 
@@ -47,7 +49,7 @@ class Solved(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Factors:
+class Factors(Shared):
     """A: float32 (entities, rank). R: float32 (relations, rank, rank). Rank 0 means no latent family.
 
     solved: unless they were trained by sampled softmax.
@@ -84,6 +86,18 @@ class Factors:
         )
 
 
+def affordable_rank(graph: Evidence, effort: Effort) -> int:
+    """Lower than the effort's where there are so many entities or predicates that memory would run out."""
+    ranks, most = range(effort.rank, 16, -16), _NUMBERS_PER_RANK * effort.rank
+    fitting = (it for it in ranks if it * (graph.entity_count + it * graph.relation_count) <= most)
+    return next(fitting, min(effort.rank, 16))
+
+
+def thinning(graph: Evidence) -> float:
+    """The share of the epochs that a large graph gets. Its work grows with the root of its edges."""
+    return min(1.0, math.sqrt(_EDGES_FOR_ALL_EPOCHS / max(len(graph.steps.targets), 1)))
+
+
 def marks_of(graph: Evidence, with_classes: bool) -> sparse.csr_array:
     """(entities, tokens and classes): what is factorised together with the links."""
     return sparse.hstack([graph.profiles.tokens.held] + [graph.profiles.types] * with_classes, format="csr")
@@ -97,7 +111,7 @@ class Trainer:
     ) -> None:
         # Few entities or few links cannot fill many dimensions.
         widest = min(graph.entity_count / 2, math.sqrt(len(graph.steps.targets) / 2))
-        rank = min(effort.rank, 16 * math.ceil(widest / 16))
+        rank = min(affordable_rank(graph, effort), 16 * math.ceil(widest / 16))
         random = random_stream(seed, "factors")
         # The coupled factorisation: tokens and classes get rows after the entities, and a relation.
         self._marks = held = marks_of(graph, with_classes)
@@ -125,6 +139,7 @@ class Trainer:
         epochs = self._effort.epochs * np.clip(
             _BATCHES_PER_EPOCH_TO_SETTLE / per_epoch, 1, _MOST_EXTRA_EPOCHS
         )
+        epochs *= thinning(graph)
         if self._marks.nnz:
             holders, marks = self._marks.nonzero()
             edges += [

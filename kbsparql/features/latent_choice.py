@@ -7,7 +7,7 @@ import numpy as np
 from kbsparql.core.arrays import Array
 from kbsparql.features.choice import is_better
 from kbsparql.features.judge import Judge
-from kbsparql.features.latent import PENALTY, Factors, Trainer
+from kbsparql.features.latent import PENALTY, Factors, Trainer, thinning
 from kbsparql.features.settings import Effort
 from kbsparql.graph.evidence import Evidence
 from kbsparql.parallel import Workers
@@ -47,13 +47,14 @@ class FactorFitter:
 
     def catch_up(self, graph: Evidence) -> Factors:
         """Train the last factors on, with the links that they lacked."""
-        if self._last is None:
+        last, self._last = self._last, None  # it is twice as large as the factors
+        if last is None:
             return Factors.none(graph)
-        self._last.run(graph, self._workers, 1 - _CATCH_UP)
-        return self._last.factors().reduced(self._rank)
+        last.run(graph, self._workers, 1 - _CATCH_UP)
+        return last.factors().reduced(self._rank)
 
     def _with_best_penalty(self, trainer: Trainer, graph: Evidence, judge: Judge) -> Trainer:
-        if not self._effort.tries_penalties:
+        if not self._effort.tries_penalties or thinning(graph) < 1:
             trainer.run(graph, self._workers)
             return trainer
         trainer.run(graph, self._workers, 0.0, _TRIAL[0])

@@ -9,7 +9,7 @@ from kbsparql.core.arrays import Array
 from kbsparql.features import als, logistic
 from kbsparql.features.choice import is_better
 from kbsparql.features.judge import Judge
-from kbsparql.features.latent import Factors, Solved, marks_of
+from kbsparql.features.latent import Factors, Solved, affordable_rank, marks_of
 from kbsparql.features.latent_choice import FactorFitter
 from kbsparql.features.settings import Effort
 from kbsparql.graph.evidence import Evidence, triples_of
@@ -57,7 +57,7 @@ class SolverFitter:
     def _best(self, graph: Evidence, judge: Judge) -> tuple[_Setting, Factors]:
         """Raise or else lower the penalty, then halve the rank, each while that is clearly better."""
         # At full rank, least squares would only learn the graph by heart.
-        best = first = _Setting(min(self._effort.rank, math.ceil(graph.entity_count / 2)), _PENALTY)
+        best = first = _Setting(min(affordable_rank(graph, self._effort), math.ceil(graph.entity_count / 2)), _PENALTY)
         factors = self._solved(graph, best)
         ranks = judge.reciprocal_ranks(factors)
 

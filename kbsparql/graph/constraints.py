@@ -13,6 +13,7 @@ from kbsparql.graph.eligible import Eligible
 from kbsparql.graph.hierarchy import incidence
 from kbsparql.graph.links import LinkGraph
 from kbsparql.graph.term_index import TermIndex
+from kbsparql.parallel import Shared
 
 REASONS = {
     objection.NONE: None,
@@ -32,7 +33,7 @@ def _placed(numbers: Array, width: int) -> sparse.csr_array:
     return incidence(present, numbers[present], (len(numbers), width))
 
 
-class Constraints:
+class Constraints(Shared):
     """denied: int32 (n, 3) rows of subject, predicate and object."""
 
     def __init__(

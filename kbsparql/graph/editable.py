@@ -3,9 +3,9 @@
 import numpy as np
 
 from kbsparql.core import nearness
-from kbsparql.core.arrays import Array, Steps, distinct_rows, ids, offsets_of, ranges, rows_among
+from kbsparql.core.arrays import Array, Lists, Steps, distinct_rows, ids, offsets_of, ranges, rows_among
 from kbsparql.core.walk import has_edges
-from kbsparql.graph.walking import Walking, directed, steps_of
+from kbsparql.graph.walking import Walking, directed, directory_of
 
 _WORD = 32  # entities that share an entry of the directory
 _LEAST_ROOM = 1 << 16
@@ -21,9 +21,12 @@ def _pairs(links: Array) -> Array:
     return links[links[:, 0] != links[:, 2], ::2]
 
 
-def neighbours_of(links: Array, entity_count: int) -> Steps:
-    """One symmetric predicate, which joins any two entities that have a link."""
-    return steps_of(*directed(_both_ways(_pairs(links))), 2, entity_count)
+def neighbour_steps(neighbours: Lists) -> Steps:
+    """One symmetric predicate, which joins any two entities that have a link. Both its ways share the edges."""
+    owners = np.flatnonzero(neighbours.lengths())
+    directory = directory_of(np.zeros_like(owners), owners, 1, len(neighbours.offsets) - 1)
+    first_edge = ids(np.append(neighbours.offsets[owners], len(neighbours.entities)))
+    return Steps(np.vstack([directory, directory]), first_edge, neighbours.entities)
 
 
 class _EditableSteps:
@@ -33,15 +36,15 @@ class _EditableSteps:
     """
 
     def __init__(self, steps: Steps) -> None:
-        self.steps, self._is_own = steps, False
+        self.steps, self.is_own, self._has_room = steps, False, False
         self._groups, self._edges = len(steps.first_edge) - 1, len(steps.targets)
 
     def widen(self, entity_count: int) -> None:
         width = self.steps.directory.shape[1]
-        if entity_count >= _WORD * width or not self._is_own:
+        if entity_count >= _WORD * width or not self.is_own:
             more = max(entity_count // _WORD, width) * 9 // 8 + 2 - width
             self.steps = self.steps._replace(directory=np.pad(self.steps.directory, [(0, 0), (0, more)]))
-            self._is_own = True
+            self.is_own = True
 
     def _keys(self, words: Array, edges: tuple[Array, Array, Array]) -> Array:
         """Each edge as one number: its word's place, its source's bit, and its target."""
@@ -74,6 +77,11 @@ class _EditableSteps:
 
     def _make_room(self, needed: int) -> None:
         """Move to new arrays, without what earlier changes left behind."""
+        if not self._has_room:
+            spare = 0, needed + self._edges // 8 + _LEAST_ROOM
+            self.steps = Steps(self.steps.directory, *(np.pad(it, spare) for it in self.steps[1:]))
+            self._has_room = True
+            return
         words = np.flatnonzero(self.steps.directory.ravel().astype(np.uint32))
         keys = self._held(words)
         room = 2 * len(keys) + needed + _LEAST_ROOM
@@ -94,7 +102,7 @@ class _EditableSteps:
 
 
 class EditableGraph(Walking):
-    """Starts as the graph of these steps and their `neighbours_of`, which it leaves as they are."""
+    """Starts as the graph of these steps and their `neighbour_steps`, which it leaves as they are."""
 
     def __init__(self, steps: Steps, neighbours: Steps) -> None:
         self._links, self._neighbours = _EditableSteps(steps), _EditableSteps(neighbours)
@@ -106,6 +114,10 @@ class EditableGraph(Walking):
     @property
     def neighbours(self) -> Steps:
         return self._neighbours.steps
+
+    @property
+    def is_untouched(self) -> bool:
+        return not self._links.is_own
 
     @property
     def entity_count(self) -> int:

@@ -8,11 +8,12 @@ from kbsparql import terms
 from kbsparql.core.arrays import Array
 from kbsparql.graph.links import LinkGraph
 from kbsparql.graph.term_index import TermIndex
+from kbsparql.parallel import Shared
 
 BUILT_IN = terms.RDF, terms.RDFS, terms.OWL, terms.XSD
 
 
-class Eligible:
+class Eligible(Shared):
     def __init__(self, graph: LinkGraph, entities: TermIndex, predicates: TermIndex) -> None:
         self._graph, self._entities, self._predicates = graph, entities, predicates
 

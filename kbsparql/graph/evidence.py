@@ -29,6 +29,9 @@ class Evidence(Protocol):
     def relation_count(self) -> int: ...
 
     @property
+    def profile_width(self) -> int: ...
+
+    @property
     def has_marks(self) -> bool:
         """Whether the profiles have any column for a class or for a token of literals."""
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -19,26 +20,30 @@ from kbsparql.core.arrays import (
     ids,
     offsets_of,
 )
+from kbsparql.core.pairs import Neighbours
 from kbsparql.graph.evidence import Path
 from kbsparql.graph.given_paths import GivenPaths
 from kbsparql.graph.hierarchy import incidence, type_closure
-from kbsparql.graph.profiles import Profiles, column_blocks
+from kbsparql.graph.profiles import Profiles, adjacent_of, column_blocks, neighbours_of
 from kbsparql.graph.tokens import Tokens
 from kbsparql.graph.walking import Walking, directed, grouped, steps_of
-from kbsparql.parallel import blocks, checkpoint
+from kbsparql.parallel import Shared, blocks, checkpoint
 from kbsparql.store.property_path import PropertyPath
 
 LONGEST_PATH = 6
 _WIDEST_MINED_GROUP = 24
+_MOST_NEAR_ENTRIES = 40_000_000
+_SAMPLED_ENTITIES = 500
 
 
 @dataclass(frozen=True)
-class LinkGraph(Walking):
+class LinkGraph(Walking, Shared):
     """links: int32 (m, 3) distinct rows of subject, predicate, object, sorted by predicate and the ends.
 
     literals: int32 (n, 2) rows of entity and attribute, a predicate that gives it a literal.
     classes: the entity behind each type column, or -1 for a class that this graph lacks.
     type_predicate and subclass_predicate are -1 if the graph has none.
+    looks_around: whether an entity's profile has the types and relations of its neighbours.
     """
 
     entity_count: int
@@ -51,6 +56,7 @@ class LinkGraph(Walking):
     subclass_predicate: int
     tokens: Tokens
     property_paths: tuple[PropertyPath, ...] = ()
+    looks_around: bool = True
 
     @property
     def relation_count(self) -> int:
@@ -66,7 +72,14 @@ class LinkGraph(Walking):
         return bool(len(self.classes) or self.tokens.held.shape[1])
 
     def without(self, rows: Array) -> "LinkGraph":
-        return replace(self, links=np.delete(self.links, rows, axis=0))
+        rest = replace(self, links=np.delete(self.links, rows, axis=0))
+        vars(rest)["_made_from"] = self, rows
+        return rest
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """A cluster's workers have the whole graph, and so need only the rows that this one lacks."""
+        made_from = vars(self).get("_made_from")
+        return (LinkGraph.without, made_from) if made_from else super().__reduce_ex__(protocol)
 
     def with_links(self, links: Array) -> "LinkGraph":
         """The same terms with other links, which may repeat and come in any order."""
@@ -142,22 +155,37 @@ class LinkGraph(Walking):
         typed, subclass = self.edges(2 * self.type_predicate), self.edges(2 * self.subclass_predicate)
         return type_closure(self.entity_count, typed, subclass)
 
+    def edge_counts(self) -> sparse.csr_array:
+        """Entry (e, r) counts the edges that entity e has of relation r."""
+        first_group, relation, first_edge, _ = self.adjacency
+        counts = np.diff(first_edge).astype(np.float32), relation, ids(first_group)
+        return sparse.csr_array(counts, (self.entity_count, self.relation_count))
+
+    @cached_property
+    def neighbours(self) -> Neighbours:
+        return neighbours_of(self.adjacency)
+
+    def _counts(self) -> sparse.csr_array:
+        literals = incidence(self.literals[:, 0], self.literals[:, 1], (self.entity_count, self.attribute_count))
+        return sparse.hstack([self.edge_counts(), literals], format="csr")
+
+    def _types(self) -> sparse.csr_array:
+        columns, shape = np.flatnonzero(self.classes >= 0), (self.entity_count, len(self.classes))
+        return self.instances @ incidence(self.classes[columns], columns, shape)
+
     @cached_property
     def profiles(self) -> Profiles:
-        entities = self.entity_count
-        sources, relations, _ = self.directed()
-        counts = incidence(
-            np.concatenate([sources, self.literals[:, 0]]),
-            np.concatenate([relations, self.relation_count + self.literals[:, 1]]),
-            (entities, self.relation_count + self.attribute_count),
-        )
-        apart = self.links[self.links[:, 0] != self.links[:, 2]]
-        return self._profiles(counts, incidence(apart[:, 0], apart[:, 2], (entities, entities)))
-
-    def _profiles(self, counts: sparse.csr_array, links: sparse.csr_array) -> Profiles:
-        entities, columns = self.entity_count, np.flatnonzero(self.classes >= 0)
-        types = self.instances @ incidence(self.classes[columns], columns, (entities, len(self.classes)))
         typing = frozenset(
             2 * p + way for p in (self.type_predicate, self.subclass_predicate) for way in (0, 1)
         )
-        return Profiles(types, counts, links, typing, self.tokens)
+        parts = self._types(), self._counts(), self.neighbours
+        return Profiles(*parts, typing, self.tokens, self.looks_around)
+
+    def can_afford_to_look_around(self) -> bool:
+        """A neighbour that is a hub brings nearly every column, so millions of entities would fill memory."""
+        if self.entity_count * self.profile_width <= _MOST_NEAR_ENTRIES:
+            return True
+        sample = np.random.default_rng(0).integers(self.entity_count, size=_SAMPLED_ENTITIES)
+        adjacent = adjacent_of(self.neighbours)[sample]
+        entries = (adjacent @ self._types()).nnz + (adjacent @ self._counts()).nnz
+        return entries * self.entity_count / len(sample) <= _MOST_NEAR_ENTRIES

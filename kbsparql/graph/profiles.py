@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from kbsparql.core import linear, pairs, profile
-from kbsparql.core.arrays import Array, Lists, ids
+from kbsparql.core.arrays import Adjacency, Array, Lists, ids
 from kbsparql.core.profile import Block
 from kbsparql.graph.tokens import Tokens
 
@@ -20,31 +20,46 @@ def column_blocks(classes: int, relations: int, tokens: int) -> Array:
     return np.repeat(list(Block), [classes, classes, relations, relations, relations, 1, tokens])
 
 
+def neighbours_of(adjacency: Adjacency) -> pairs.Neighbours:
+    """An entity is no neighbour of its own."""
+    first_group, relation, first_edge, targets = adjacency
+    count = len(first_group) - 1
+    # The two halves of a number count the two ways.
+    ways = np.repeat(np.where(relation & 1, np.uint32(1 << 16), np.uint32(1)), np.diff(first_edge))
+    joined = sparse.csr_array((ways, targets.copy(), first_edge[first_group]), (count, count))
+    joined.sum_duplicates()
+    joined.data[joined.indices == np.repeat(np.arange(count, dtype=np.int32), np.diff(joined.indptr))] = 0
+    joined.eliminate_zeros()
+    by_way = np.stack([joined.data.astype(np.uint16), (joined.data >> 16).astype(np.uint16)])
+    return pairs.Neighbours(Lists.of_rows(joined), by_way, _WIDEST_COMMON_NEIGHBOUR)
+
+
+def adjacent_of(neighbours: pairs.Neighbours) -> sparse.csr_array:
+    offsets, entities = neighbours.lists
+    return sparse.csr_array((np.ones(len(entities), np.float32), entities, ids(offsets)), (len(offsets) - 1,) * 2)
+
+
 class Profiles:
     """One sparse row per entity.
 
     types (entities, classes) is 0 or 1. counts (entities, relations) counts the entity's edges;
-    columns past the graph's relations are predicates with literal values. links
-    (entities, entities) counts the links from a subject to a different object.
+    columns past the graph's relations are predicates with literal values.
     """
 
     def __init__(
         self,
         types: sparse.csr_array,
         counts: sparse.csr_array,
-        links: sparse.csr_array,
+        neighbours: pairs.Neighbours,
         typing_relations: frozenset[int],
         tokens: Tokens,
+        looks_around: bool,
     ) -> None:
-        neighbours = (links + links.T).tocsr()
-        neighbours.sort_indices()
-        outgoing = (neighbours + links).sorted_indices().data - neighbours.data
-        by_way = np.stack([outgoing, neighbours.data - outgoing])
-        self.neighbours = pairs.Neighbours(Lists.of_rows(neighbours), by_way, _WIDEST_COMMON_NEIGHBOUR)
+        self.neighbours = neighbours
         self.types, self.tokens, self.typing_relations = types.sorted_indices(), tokens, typing_relations
         self.degree = counts.sum(axis=1).astype(np.float64)
         self.blocks = column_blocks(types.shape[1], counts.shape[1], len(tokens.common))
-        adjacent = _present(neighbours)
+        adjacent = adjacent_of(neighbours) if looks_around else sparse.csr_array((len(self.degree),) * 2, dtype=np.float32)
         parts = [
             types,
             adjacent @ types,
@@ -55,6 +70,7 @@ class Profiles:
             tokens.held[:, tokens.common],
         ]
         counted = sparse.hstack(parts, format="csr", dtype=np.float32)
+        del parts, adjacent
         counted.sort_indices()
         self.rows = profile.Rows(Lists.of_rows(counted), counted.data, tuple(map(self.column, Block)))
         is_logged = np.isin(self.blocks, [Block.COUNTS, Block.DEGREE])[counted.indices]

@@ -7,9 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from kbsparql.core.arrays import Array, ids
-from kbsparql.graph.hierarchy import incidence
+from kbsparql.core.pairs import Neighbours
 from kbsparql.graph.links import LinkGraph
-from kbsparql.graph.profiles import Profiles
 
 WIDEST_GROUP = 5000
 """More edges of one entity and relation are counted, and never pulled. No walk is as broad."""
@@ -91,10 +90,10 @@ class PulledGraph(LinkGraph):
         return self.plain.leading_to(relation, answer)
 
     @cached_property
-    def profiles(self) -> Profiles:
-        """Without neighbours: theirs would be known for some entities and not for others."""
-        shape, nothing = (self.entity_count, self.relation_count), ids([])
-        entities, relations, sizes = self.sizes.T
-        held = incidence(*self.plain.directed()[:2], shape)
-        counted = sparse.csr_array((sizes.astype(np.float32), (ids(entities), ids(relations))), shape=shape)
-        return self._profiles(held.maximum(counted), incidence(nothing, nothing, (shape[0], shape[0])))
+    def neighbours(self) -> Neighbours:
+        """None: they would be known for some entities and not for others."""
+        return self.with_links(self.links[:0]).neighbours
+
+    def _counts(self) -> sparse.csr_array:
+        (entities, relations, sizes), held = self.sizes.T, self.plain.edge_counts()
+        return held.maximum(sparse.csr_array((sizes.astype(np.float32), (ids(entities), ids(relations))), held.shape))

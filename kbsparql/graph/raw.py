@@ -11,8 +11,8 @@ from typing import Any, cast
 import numpy as np
 from pyoxigraph import Literal, NamedNode, Quad, Triple
 
-from kbsparql import terms
-from kbsparql.core.arrays import NOBODY, Array, ids
+from kbsparql import memory, terms
+from kbsparql.core.arrays import NOBODY, Array, distinct, ids
 from kbsparql.errors import TooLittleDataError
 from kbsparql.graph.term_index import TermIndex
 from kbsparql.parallel import progress
@@ -20,6 +20,10 @@ from kbsparql.store.literals import canonical
 from kbsparql.store.source import Review, Source
 
 DENIAL = tuple(terms.OWL + name for name in ("sourceIndividual", "assertionProperty", "targetIndividual"))
+
+_FACTS_PER_LOOK = 500_000
+_SHARE_FOR_READING = 0.5  # of what learning takes
+_IF_TOO_MANY = "Narrow the source with --graph, or load it into a store and use --read in-place with --predicate."
 
 
 @dataclass(frozen=True)
@@ -80,7 +84,7 @@ class RawGraph:
         return TermIndex.of(keys, self.labels)
 
     def index_of(self, numbers: Array) -> TermIndex:
-        return self.index(self.keys[number] for number in np.unique(numbers).tolist())
+        return self.index(self.keys[number] for number in distinct(numbers).tolist())
 
 
 def read(source: Source, may_be_empty: bool = False) -> RawGraph:
@@ -106,13 +110,19 @@ def _numbered(facts: Iterable[Quad | Triple]) -> tuple[dict[terms.Node, int], "a
     for iri in terms.OWL + "members", terms.SUBCLASS:  # `Axioms` writes other predicates as these
         number[NamedNode(iri)]
     rows = array("i")
-    for quad in facts:
-        subject: Any = quad.subject
-        value = quad.object
-        rows.extend(
-            (number[subject], number[quad.predicate], NOBODY if type(value) is Triple else number[value])
-        )
-    return number, rows
+    facts = iter(facts)
+    while True:
+        before = len(rows)
+        for quad in itertools.islice(facts, _FACTS_PER_LOOK):
+            subject: Any = quad.subject
+            value = quad.object
+            rows.extend(
+                (number[subject], number[quad.predicate], NOBODY if type(value) is Triple else number[value])
+            )
+        if len(rows) - before < 3 * _FACTS_PER_LOOK:
+            return number, rows
+        need = memory.needed(len(rows) // 3, len(number), 0) * _SHARE_FOR_READING
+        memory.check(need, f"Reading the first {len(rows) // 3:,} triples", _IF_TOO_MANY)
 
 
 def _encoded(number: dict[terms.Node, int], rows: "array[int]", reviews: Sequence[Review]) -> RawGraph:
@@ -140,5 +150,5 @@ def _with_denials(raw: RawGraph) -> RawGraph:
     objects |= dict(values[values[:, 2] != NOBODY][:, [0, 2]].tolist())
     nodes = subjects.keys() & predicates.keys()
     denied = ids([(subjects[node], predicates[node], objects[node]) for node in nodes & objects.keys()])
-    rows = raw.rows[~np.isin(raw.rows[:, 0], list(nodes))]
+    rows = raw.rows[~np.isin(raw.rows[:, 0], list(nodes))] if nodes else raw.rows
     return replace(raw, rows=rows, denied=np.concatenate([raw.denied, denied.reshape(-1, 3)]))

@@ -12,18 +12,20 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from kbsparql import terms
-from kbsparql.core.arrays import NOBODY, Array, Lists, distinct_rows, ids, offsets_of
+from kbsparql.core.arrays import NOBODY, Array, Lists, distinct_rows, ids, offsets_of, run_starts
 from kbsparql.core.restating import Retellings, restating_each
 from kbsparql.graph.axioms import Axioms
 from kbsparql.graph.evidence import Path, reverse
 from kbsparql.graph.hierarchy import incidence, reachable
 from kbsparql.graph.links import LinkGraph
 from kbsparql.graph.term_index import TermIndex
+from kbsparql.parallel import Shared
 
 _IMPLIED_SHARE = 0.8
 _LEAST_SHARED = 5
 _DENSEST = 0.5  # a relation that joins most of its sources and answers covers others by chance
 _RESTATED_SHARE = 0.2
+_CLAIMS_PER_PART = 3_000_000
 _MOST_COPIES = 20  # more are a mistake in the data, and the work grows with their square
 
 _NONE, _NO_LISTS = ids([]), Lists.empty(0)
@@ -45,7 +47,25 @@ class _Facts(NamedTuple):
     link: Array
 
 
-class Restatements:
+class _Claims(NamedTuple):
+    """The same in one direction, unsorted. The ends are things, and the ways are not doubled."""
+
+    subject: Array
+    way: Array
+    object: Array
+    link: Array
+
+    def facts(self, forth: Array, back: Array) -> _Facts:
+        """Of those in two masks."""
+        subject, way, object, link = self
+        pairs = np.append(subject[forth], object[back]).astype(np.int64) << 32
+        pairs |= np.append(object[forth], subject[back])
+        order = np.argsort(pairs, kind="stable")
+        ways, links = np.append(2 * way[forth], 2 * way[back] + 1), np.append(link[forth], link[back])
+        return _Facts(pairs[order], ways[order], links[order])
+
+
+class Restatements(Shared):
     def __init__(
         self, graph: LinkGraph, declared: Axioms, entities: TermIndex, predicates: TermIndex
     ) -> None:
@@ -58,7 +78,7 @@ class Restatements:
         count = self._graph.entity_count
         same = incidence(*self._graph.edges(2 * self._same_as), (count, count))
         copies = csgraph.connected_components(same)[1]
-        return np.where(np.bincount(copies)[copies] <= _MOST_COPIES, copies, count + np.arange(count))
+        return ids(np.where(np.bincount(copies)[copies] <= _MOST_COPIES, copies, count + np.arange(count)))
 
     @cached_property
     def _node_links(self) -> Array:
@@ -80,38 +100,54 @@ class Restatements:
         """The distinct pairs of predicates through statement nodes, and each row's place among them."""
         return np.unique(self._graph.links[self._node_links, 1], axis=0, return_inverse=True)
 
-    def _pairs(self, subjects: Array, objects: Array) -> Array:
-        return self._thing[subjects].astype(np.int64) << 32 | self._thing[objects]
+    def _claims(self) -> _Claims:
+        links, nodes = self._graph.links, self._node_links
+        ways = ids(self._graph.predicate_count + self._node_ways[1])
+        through = links[nodes[:, 0], 0], ways, links[nodes[:, 1], 2]
+        subjects, ways, objects = (np.concatenate([a, b, b]) for a, b in zip(links.T, through, strict=True))
+        rows = np.concatenate([np.arange(len(links), dtype=np.int32), *ids(nodes.T)])
+        return _Claims(self._thing[subjects], ways, self._thing[objects], rows)
+
+    @property
+    def _way_count(self) -> int:
+        return 2 * (self._graph.predicate_count + len(self._node_ways[0]))
 
     @cached_property
     def _facts(self) -> _Facts:
-        links, nodes = self._graph.links, self._node_links
-        through = (
-            links[nodes[:, 0], 0],
-            self._graph.predicate_count + self._node_ways[1],
-            links[nodes[:, 1], 2],
-        )
-        subjects, ways, objects = (np.concatenate([a, b, b]) for a, b in zip(links.T, through, strict=True))
-        rows = np.concatenate([np.arange(len(links)), *nodes.T])
-        pairs = np.append(self._pairs(subjects, objects), self._pairs(objects, subjects))
-        order = np.argsort(pairs, kind="stable")
-        return _Facts(pairs[order], np.append(2 * ways, 2 * ways + 1)[order], np.tile(rows, 2)[order])
+        """Only those that can restate another: their way has a twin, or one of their ends a copy."""
+        claims, (predicates, ways) = self._claims(), self._twins.nonzero()
+        is_twinned, has_copy = np.zeros(self._way_count, bool), np.bincount(self._thing) > 1
+        is_twinned[np.append(predicates, ways // 2)[np.tile(ways != 2 * predicates, 2)]] = True
+        kept = is_twinned[claims.way] | has_copy[claims.subject] | has_copy[claims.object]
+        return claims.facts(kept, kept)
+
+    def _holding(self, facts: _Facts) -> sparse.csr_array:
+        """Entry (pair, way) is 1 if the way joins that pair of different things."""
+        apart = facts.pair >> 32 != facts.pair & 0xFFFFFFFF
+        pair = np.cumsum(run_starts(facts.pair)) - 1
+        return incidence(pair[apart], facts.way[apart], (len(pair), self._way_count)).sign()
 
     @cached_property
     def _holds(self) -> sparse.csc_array:
-        """Entry (pair, way) is 1 if the way joins that pair of different things."""
-        facts, ways = self._facts, 2 * (self._graph.predicate_count + len(self._node_ways[0]))
-        apart = facts.pair >> 32 != facts.pair & 0xFFFFFFFF
-        pair = np.cumsum(np.diff(facts.pair, prepend=-1) != 0) - 1
-        return incidence(pair[apart], facts.way[apart], (len(pair), ways)).sign().tocsc()
+        return self._holding(self._facts).tocsc()
+
+    def _overlaps(self) -> tuple[sparse.coo_array, Array]:
+        """How many pairs each two ways share, and how many things each way starts from."""
+        claims, ways = self._claims(), self._way_count
+        shared, starts = sparse.csr_array((ways, ways)), np.zeros(ways, np.int64)
+        parts = len(claims.way) // _CLAIMS_PER_PART + 1  # by the first end, to bound memory
+        for part in range(parts):
+            facts = claims.facts(claims.subject % parts == part, claims.object % parts == part)
+            holds = self._holding(facts)
+            shared = shared + holds.T @ holds
+            starts += np.bincount(distinct_rows(facts.way, facts.pair >> 32)[:, 0], minlength=ways)
+        return shared.tocoo(), starts
 
     @cached_property
     def _twins(self) -> sparse.csr_array:
         """Entry (p, way) is not 0 if the one implies the other, by the data or by declaration."""
-        facts, count, holds = self._facts, self._graph.predicate_count, self._holds
-        ways = holds.shape[1]
-        shared, size = (holds.T @ holds).tocoo(), holds.sum(axis=0)
-        starts = np.bincount(distinct_rows(facts.way, facts.pair >> 32)[:, 0], minlength=ways)
+        count, ways, (shared, starts) = self._graph.predicate_count, self._way_count, self._overlaps()
+        size = shared.diagonal()
         # A few values, such as genders, are dense however they are spread.
         is_dense = (size > _DENSEST * starts * starts[np.arange(ways) ^ 1]) & (
             size > 2 * starts.reshape(-1, 2).max(axis=1).repeat(2)

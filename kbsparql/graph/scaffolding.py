@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csgraph
 
-from kbsparql.core.arrays import NOBODY, Array, distinct_rows
+from kbsparql.core.arrays import NOBODY, Array, distinct, distinct_rows
 from kbsparql.graph.hierarchy import incidence
 from kbsparql.graph.raw import RawGraph
 from kbsparql.terms import OWL, RDF
@@ -45,7 +45,7 @@ def _expression_nodes(raw: RawGraph) -> Array:
 
 def _late_positions(raw: RawGraph) -> list[int]:
     """Each of rdf:_1, rdf:_2 and so on is a predicate of its own, and a predicate is costly."""
-    ends = ((number, raw.keys[number].removeprefix(RDF + "_")) for number in np.unique(raw.rows[:, 1]))
+    ends = ((number, raw.keys[number].removeprefix(RDF + "_")) for number in distinct(raw.rows[:, 1]))
     return [number for number, end in ends if end.isdecimal() and int(end[:9]) > _LAST_POSITION]
 
 

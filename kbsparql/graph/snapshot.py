@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from kbsparql import terms
-from kbsparql.core.arrays import NOBODY, Array, complete_rows, distinct_rows, rows_among
+from kbsparql import memory, terms
+from kbsparql.core.arrays import NOBODY, Array, complete_rows, distinct, distinct_rows, rows_among
 from kbsparql.errors import UsageError
 from kbsparql.graph.axioms import Axioms
 from kbsparql.graph.categories import categorical, value_rows
@@ -25,6 +25,7 @@ from kbsparql.graph.term_index import TermIndex
 from kbsparql.graph.tokens import Tokens, Vocabulary, tokens_of
 from kbsparql.graph.triples import TripleLike
 from kbsparql.options import GraphOptions
+from kbsparql.parallel import Shared
 from kbsparql.store.property_path import PropertyPath
 
 _NOTHING = TermIndex.of([])
@@ -32,13 +33,13 @@ _NO_OPTIONS = GraphOptions()
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class Snapshot(Shared):
     """predicates link entities, attributes give them literals, and classes are the type columns.
 
     accepted and denied: rows like those of links, which the source records as judged true and false.
     negatives: false ones that were given to training, and so stay with the model.
     tokens: int32 (n, 2) rows of an entity and a token of the vocabulary, which its literals give it.
-    links and literals are those of `LinkGraph`. paths: the user's, bound to these predicates.
+    links, literals and looks_around are those of `LinkGraph`. paths: the user's, bound to these predicates.
     sizes: those of `PulledGraph`, if this is only a part of the graph.
     """
 
@@ -59,6 +60,7 @@ class Snapshot:
     id_base: str | None
     paths: tuple[PropertyPath, ...] = ()
     sizes: Array | None = None
+    looks_around: bool = True
 
     @cached_property
     def graph(self) -> LinkGraph:
@@ -73,6 +75,7 @@ class Snapshot:
             self.predicates.find(self.conventions.subclass_predicate),
             Tokens.of(self.tokens, len(self.entities), self.vocabulary),
             self.paths,
+            self.looks_around,
         )
         return graph if self.sizes is None else PulledGraph.of(graph, self.sizes)
 
@@ -170,7 +173,13 @@ def snapshot_of(
     predicates, attributes = (facts.index(set(index.keys) - left_out) for index in _schema(facts, valued))
     given = tuple(dict.fromkeys(bound(path, names, predicates) for path in paths))
     snapshot = _encode(facts, raw, conventions, (predicates, attributes, _NOTHING), valued, None)
-    return replace(snapshot, classes=facts.index(telling_classes(snapshot)), paths=given)
+    memory.check(
+        memory.needed(len(snapshot.links), len(snapshot.entities), len(predicates)),
+        f"Learning from {len(snapshot.links):,} links and {len(predicates):,} predicates",
+        "Leave out the largest predicates with --exclude, or narrow the source with --graph.",
+    )
+    snapshot = replace(snapshot, classes=facts.index(telling_classes(snapshot)), paths=given)
+    return snapshot if snapshot.graph.can_afford_to_look_around() else replace(snapshot, looks_around=False)
 
 
 def telling_classes(snapshot: Snapshot) -> list[str]:
@@ -189,14 +198,14 @@ def snapshot_like(raw: RawGraph, other: Snapshot, options: GraphOptions = _NO_OP
     snapshot = _encode(
         facts, raw, conventions, (schema[0], schema[1], other.classes), other.valued, other.vocabulary
     )
-    shared = [other.predicates.keys[number] for number in np.unique(snapshot.links[:, 1]).tolist()]
+    shared = [other.predicates.keys[number] for number in distinct(snapshot.links[:, 1]).tolist()]
     # Unrelated graphs share rdf:type and its like.
     if not shared or (_has_own_vocabulary(other.predicates.keys) and not _has_own_vocabulary(shared)):
         raise UsageError(
             f"The model does not fit {raw.name}: they share no predicate that links entities, "
             "apart from those of RDF and OWL."
         )
-    used = np.unique(facts.rows[_link_rows(facts, other.valued), 1]).tolist()
+    used = distinct(facts.rows[_link_rows(facts, other.valued), 1]).tolist()
     if new := {raw.keys[number] for number in used} - set(shared):
         logging.getLogger(__name__).info(
             f"{len(new):,} predicate(s), such as <{min(new)}>, are not in the model and are ignored."
@@ -206,6 +215,7 @@ def snapshot_like(raw: RawGraph, other: Snapshot, options: GraphOptions = _NO_OP
         prefixes=other.prefixes | snapshot.prefixes,
         id_base=raw.id_base or other.id_base,
         paths=other.paths,
+        looks_around=other.looks_around,
     )
 
 

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from kbsparql.core import walk
-from kbsparql.core.arrays import NOBODY, Array, Lists, Reach, Steps, Trie, ids, offsets_of, ranges
+from kbsparql.core.arrays import NOBODY, Array, Lists, Reach, Steps, Trie, ids, offsets_of, ranges, run_starts, sorted_columns
 from kbsparql.core.scratch import blank
 from kbsparql.parallel import checkpoint
 
 _WALK_BUFFER = 1 << 19
 _WALKS_PER_BLOCK = 256
+_STATED_PER_BLOCK = 2_000_000
 
 
 def directed(links: Array) -> tuple[Array, Array, Array]:
@@ -23,23 +24,28 @@ def directed(links: Array) -> tuple[Array, Array, Array]:
 
 def grouped(major: Array, minor: Array, targets: Array) -> tuple[Array, Array, Array, Array]:
     """Edges in groups of equal keys: each group's two keys and first edge, and the sorted targets."""
-    keys = major.astype(np.int64) << 32 | minor
-    order = np.argsort(keys, kind="stable")
-    first_edge = np.flatnonzero(np.diff(keys[order], prepend=-1))
-    first = order[first_edge]
-    return ids(major[first]), ids(minor[first]), ids(np.append(first_edge, len(keys))), ids(targets[order])
+    major, minor, targets = sorted_columns(major, minor, targets)
+    is_first = run_starts(major, minor)
+    return major[is_first], minor[is_first], ids(np.flatnonzero(np.append(is_first, True))), targets
+
+
+def directory_of(relations: Array, owners: Array, relation_count: int, entity_count: int) -> Array:
+    """For `Steps`, from each group's relation and entity, in order."""
+    index = np.zeros((relation_count, entity_count // 32 + 1), np.uint64)
+    words = owners >> 5
+    starts = np.flatnonzero(run_starts(relations, words))
+    bits = np.uint32(1) << (owners & 31).astype(np.uint8)
+    index[relations[starts], words[starts]] = np.bitwise_or.reduceat(bits, starts)
+    counts = np.bitwise_count(index).ravel()
+    index |= (np.cumsum(counts, dtype=np.uint64) - counts).reshape(index.shape) << np.uint64(32)
+    return index
 
 
 def steps_of(
     sources: Array, relations: Array, targets: Array, relation_count: int, entity_count: int
 ) -> Steps:
-    """The targets of one source and relation must come in order."""
     relation, owner, *edges = grouped(relations, sources, targets)
-    index = np.zeros((relation_count, entity_count // 32 + 1), np.uint64)
-    np.add.at(index, (relation, owner >> 5), np.uint64(1) << (owner & 31).astype(np.uint64))
-    counts = np.bitwise_count(index).ravel()
-    index |= (np.cumsum(counts, dtype=np.uint64) - counts).reshape(index.shape) << np.uint64(32)
-    return Steps(index, *edges)
+    return Steps(directory_of(relation, owner, relation_count, entity_count), *edges)
 
 
 class Walking:
@@ -78,17 +84,21 @@ class Walking:
         sources, hidden = ids(sources), ids(hidden)
         cells = min(len(sources), _WALKS_PER_BLOCK) * len(trie.parent)
         capacity, done = _WALK_BUFFER, 0
+        # Callers list the stated answers of a block's sources, and a hub may have a million.
+        is_asked = len(sources) > 1 and 0 <= relation < len(self.steps.directory)
+        stated = offsets_of(self.answer_counts(relation, sources)) if is_asked else np.zeros(len(sources) + 1)
         while done < len(sources):
             checkpoint()
+            end = max(done + 1, int(stated.searchsorted(stated[done] + _STATED_PER_BLOCK)) - 1)
             out = Reach(
                 np.empty(cells + 1, np.int64), np.empty(capacity, np.int32), np.empty(capacity, np.float32)
             )
             count = walk.walk(
                 self.steps,
                 trie,
-                sources[done:],
+                sources[done:end],
                 int(relation),
-                hidden[done:],
+                hidden[done:end],
                 float(breadth),
                 out,
                 blank(self.entity_count),

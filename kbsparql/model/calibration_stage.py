@@ -73,7 +73,7 @@ def calibrate(
         single = [way for way in (relation, relation ^ 1) if single_valued[way]]
         return own, stripped, [sampling.without_a_value(final, way, random) for way in single]
 
-    drawn = dict(zip(predicates, workers.map(draw, predicates, "Calibrating"), strict=True))
+    drawn = dict(zip(predicates, workers.farm(draw, predicates, "Calibrating"), strict=True))
     samples = {predicate: own for predicate, (own, _, _) in drawn.items()}
     bare_samples = {predicate: own for predicate, (_, own, _) in drawn.items() if own}
     sources = [census for _, _, own in drawn.values() for census in own]

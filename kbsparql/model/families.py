@@ -13,14 +13,15 @@ from kbsparql.features.latent import Factors
 from kbsparql.features.paths import PathModel
 from kbsparql.features.settings import Effort
 from kbsparql.graph.evidence import Evidence, Path, reverse
-from kbsparql.parallel import Workers, random_stream
+from kbsparql.parallel import Shared, Workers, random_stream
 
 _LEAST_PATHS = 20
 _PATHS_PER_EDGE = 1.0
+_EDGES_FOR_MOST_EXAMPLES = 40_000
 
 
 @dataclass(frozen=True)
-class Families:
+class Families(Shared):
     """Everything that scores an answer before the vote."""
 
     names: tuple[str, ...]
@@ -82,7 +83,7 @@ def fit_families(
 
     # With few predicates there is time to look at more edges of each.
     scale = max(1.0, math.sqrt(40 / len(predicates)))
-    nothing = sparse.csr_array((1, len(whole.profiles.blocks)), dtype=np.float32)
+    nothing = sparse.csr_array((1, whole.profile_width), dtype=np.float32)
 
     def affordable(predicate: int) -> Effort:
         """Few edges cannot tell many paths apart."""
@@ -97,13 +98,13 @@ def fit_families(
         sources, answers, _ = _sample(graph, bare, 2 * predicate, effort.mined_pairs * scale**2, random)
         return path_search.mine(graph, 2 * predicate, sources, answers, affordable(predicate))
 
-    mined = dict(zip(predicates, workers.map(mine, predicates, "Finding paths"), strict=True))
+    mined = dict(zip(predicates, workers.farm(mine, predicates, "Finding paths"), strict=True))
 
     def fit(relation: int) -> tuple[sparse.csr_array, PathModel]:
         if not sizes[relation // 2]:  # its only link is held out
             return nothing, paths.untrained([], np.zeros(0))
         (graph, bare), random = material(relation // 2), random_stream(seed, "fit", relation)
-        count = scale * effort.examples * math.sqrt(sizes[relation // 2])
+        count = scale * effort.examples * math.sqrt(min(sizes[relation // 2], _EDGES_FOR_MOST_EXAMPLES))
         sources, answers, is_stated = _sample(graph, bare, relation, count, random)
         rows = (
             neighbourhood.answer_rows(graph, relation, sources[is_stated], answers[is_stated])
@@ -129,7 +130,7 @@ def fit_families(
         )
 
     relations = [2 * predicate + way for predicate in predicates for way in (0, 1)]
-    fitted = dict(zip(relations, workers.map(fit, relations, "Weighing paths"), strict=True))
+    fitted = dict(zip(relations, workers.farm(fit, relations, "Weighing paths"), strict=True))
     rows = [
         fitted[relation][0] if relation in fitted else nothing for relation in range(whole.relation_count)
     ]

@@ -1,9 +1,6 @@
 """Telling one model from another."""
 
-import hashlib
-
-import numpy as np
-
+from kbsparql.model.digest import digest_of
 from kbsparql.model.trained import Trained
 
 
@@ -25,7 +22,4 @@ def fingerprint(model: Trained) -> str:
         *model.predictor.feedback.factors.values(),
         snapshot.false,
     ]
-    digest = hashlib.sha256()
-    for array in arrays:
-        digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
-    return digest.hexdigest()
+    return digest_of(arrays)

@@ -8,7 +8,7 @@ from kbsparql.core import inspecting, nearness, peers
 from kbsparql.core.arrays import Array, ids
 from kbsparql.core.jit import pin
 from kbsparql.core.scratch import blank
-from kbsparql.graph.editable import EditableGraph, neighbours_of
+from kbsparql.graph.editable import EditableGraph, neighbour_steps
 from kbsparql.graph.evidence import by_predicate
 from kbsparql.graph.links import LinkGraph
 from kbsparql.graph.places import places_of
@@ -38,7 +38,7 @@ class Inspector:
     def __init__(self, graph: LinkGraph) -> None:
         self.places, self._link_count = places_of(graph), len(graph.links)
         self._pinned, self._sources = pin(self.places), ids(self.places.sizes[:, 1])
-        self._neighbours = neighbours_of(graph.links, graph.entity_count)
+        self._neighbours = neighbour_steps(graph.neighbours.lists)
 
     def editable(self) -> EditableGraph:
         return EditableGraph(self.places.counted, self._neighbours)

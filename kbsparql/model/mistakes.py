@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kbsparql.core.arrays import Array, rows_among
+from kbsparql.core.arrays import Array, distinct, rows_among
 from kbsparql.graph.links import LinkGraph
 
 KINDS = {
@@ -24,7 +24,7 @@ def _drawn(graph: LinkGraph, links: Array, way: int, evenly: bool, random: np.ra
     out = np.empty(len(links), np.int32)
     for predicate in np.unique(links[:, 1]).tolist():
         answers, own = graph.edges(2 * predicate + way)[1], links[:, 1] == predicate
-        out[own] = random.choice(np.unique(answers) if evenly else answers, np.count_nonzero(own))
+        out[own] = random.choice(distinct(answers) if evenly else answers, np.count_nonzero(own))
     return out
 
 

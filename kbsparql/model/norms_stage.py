@@ -59,7 +59,7 @@ class _Stage:
         kept, lost = mistakes.newcomers(
             graph, min(int(_NEWCOMERS_SHARE * graph.entity_count), size // 8) + 1, random
         )
-        rest = random.permutation(np.setdiff1d(self._free, np.union1d(kept, lost)))
+        rest = random.permutation(self._free[~np.isin(self._free, np.append(kept, lost))])
         replaced, true = np.split(rest, [min(size, self.most_replaced, len(rest) // 2)])
         edited, kept, true = self.inspector.editable(), kept[self._usable[kept]], true[:size]
         edited.change(links[np.append(lost, replaced)], links[:0])
@@ -114,7 +114,7 @@ def fit_norms(
         stage.examples(whole, fold.families, links, np.full(len(links), _HELD_OUT))
         for fold, links in zip(folds, held, strict=True)
     ]
-    own = random_stream(seed, "own").permutation(graph.links[usable])[: _OWN_PER_HELD_OUT * most]
+    own = graph.links[random_stream(seed, "own").permutation(np.flatnonzero(usable))[: _OWN_PER_HELD_OUT * most]]
     parts.append(stage.examples(whole, final, own, np.full(len(own), _OWN)))
     parts += (
         stage.round(number, final, most // rounds) for number in progress("Mistakes", items=range(rounds))

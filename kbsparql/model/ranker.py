@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from kbsparql.graph.links import LinkGraph
 from kbsparql.model.ballot import Ballot, Panel, Queries
 from kbsparql.model.families import Families
 from kbsparql.model.vote import Vote
+from kbsparql.parallel import Shared
 
 _PANEL_BYTES = 400_000_000
 
@@ -24,13 +26,16 @@ def sides(ballot: Ballot, vote: Vote, relation: int) -> Array:
     )
 
 
-class Ranker:
+class Ranker(Shared):
     """Fixed weights, applied to a graph that need not be the one they were learned from."""
 
     def __init__(self, graph: LinkGraph, families: Families, vote: Vote) -> None:
         self.graph, self.families, self.vote = graph, families, vote
         self.most_panels = max(4, _PANEL_BYTES // (48 * graph.entity_count))
         self.panel = functools.lru_cache(self.most_panels)(functools.partial(Panel, graph, families))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Ranker, (self.graph, self.families, self.vote)
 
     def ask(self, relation: int, queries: Queries) -> Iterator[tuple[slice, Ballot, Array]]:
         """Per block of queries: the ballot, and a SIDE record for each of its rows."""

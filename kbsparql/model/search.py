@@ -132,8 +132,8 @@ def above(
         return found if subjects is None else found.where(subjects[found.triples[:, 0]])
 
     leads = predictor.calibration.lead[list(predicates)].tolist()
-    tasks = [question for part in workers.map(questions, leads) for question in part]
-    return workers.stream(answer, tasks, "Searching")
+    tasks = [question for part in workers.farm(questions, leads, "Choosing where to search") for question in part]
+    return workers.farm(answer, tasks, "Searching")
 
 
 def _within_limits(parts: list[Found], per_subject: int | None, total: int | None) -> Found:

@@ -29,6 +29,7 @@ def stored(snapshot: Snapshot) -> tuple[dict[str, Any], dict[str, Array]]:
             arrays |= {f"{index}.{part}.offsets": texts.offsets, f"{index}.{part}.data": texts.data}
     paths = list(snapshot.names.given_paths.values())
     fields = {"prefixes": snapshot.prefixes, "id_base": snapshot.id_base, "paths": paths}
+    fields["looks_around"] = snapshot.looks_around
     return fields | {"conventions": asdict(snapshot.conventions)}, arrays
 
 
@@ -62,4 +63,5 @@ def loaded(fields: dict[str, Any], arrays: CheckedArrays) -> Snapshot:
         fields["id_base"],
         tuple(restored(text, predicates) for text in fields["paths"]),
         links[:0] if "in_place" in fields else None,
+        bool(fields["looks_around"]),
     )

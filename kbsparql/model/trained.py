@@ -4,7 +4,8 @@ import logging
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
+from typing import Any
 
 from kbsparql.core.arrays import Array
 from kbsparql.errors import UnknownTermError
@@ -12,7 +13,9 @@ from kbsparql.features.settings import EFFORTS, Effort
 from kbsparql.graph.evidence import reverse
 from kbsparql.graph.names import Names
 from kbsparql.graph.snapshot import Snapshot
+from kbsparql.journal import Journal
 from kbsparql.model.closeness import Closeness
+from kbsparql.model.digest import training_digest
 from kbsparql.model.in_place_record import InPlace
 from kbsparql.model.inspector import Inspector
 from kbsparql.model.norms import Norms
@@ -22,12 +25,12 @@ from kbsparql.model.scope import tell_what_is_used, to_predict
 from kbsparql.model.time_limit import best_in_time
 from kbsparql.model.training import Training
 from kbsparql.options import TrainingOptions
-from kbsparql.parallel import Workers
+from kbsparql.parallel import Shared, Workers
 from kbsparql.terms import TermLike
 
 
 @dataclass(frozen=True)
-class Trained:
+class Trained(Shared):
     """held_out: a `records.HELD_OUT` record for each link that training tried the model on.
 
     in_place: if it was trained so. Its snapshot then holds no links, or those pulled for one question,
@@ -41,6 +44,10 @@ class Trained:
     options: TrainingOptions
     in_place: InPlace | None = None
     norms: Callable[[], Norms] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        norms = self.norms and self.norms()
+        return super().__getstate__() | {"norms": norms and (lambda: norms)}
 
     @property
     def names(self) -> Names:
@@ -84,7 +91,8 @@ def train(
 
     def fit(effort: Effort, workers: Workers) -> tuple[Predictor, Array, Callable[[], Norms]]:
         predictor, held_out, fit_norms = Training(snapshot, numbers, options, effort, workers).run()
-        if deadline is not None:
+        # A long training keeps its parts until this last one is done too.
+        if deadline is not None or (workers.journal and workers.journal.is_in_use):
             norms = fit_norms(workers)
             return predictor, held_out, lambda: norms
 
@@ -95,7 +103,12 @@ def train(
         return predictor, held_out, cache(later)
 
     if deadline is None:
-        fitted = fit(EFFORTS[options.effort], workers)
+        workers.journal = journal = Journal(partial(training_digest, snapshot, numbers, options))
+        try:
+            fitted = fit(EFFORTS[options.effort], workers)
+        finally:
+            workers.journal = None
+        journal.clear()
     else:
         fitted, effort = best_in_time(fit, options.effort, deadline, workers)
         options = replace(options, effort=effort)

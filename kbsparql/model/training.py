@@ -78,14 +78,21 @@ class Training:
             stripped = self._restatements.with_theirs(bare)
             unseen = np.union1d(rows, stripped)
             rest = graph.without(unseen)
-            families = self._fit_families(rest, unseen, self._factors.fit(rest, graph.links[rows]))
+            if len(held_out) > 1:
+                factors = self._factors.fit(rest, graph.links[rows])
+            else:
+                factors, final = self._workers.once(partial(self._fit_and_catch_up, rest, rows))
+            families = self._fit_families(rest, unseen, factors)
             folds.append(Fold(graph.links[rows], families, graph))
             if len(bare):
                 bare_folds.append(Fold(graph.links[bare], families, graph.without(stripped)))
         if len(folds) > 1:
             return folds, bare_folds, self._fit_families(graph, rows[:0], self._factors.fit(graph))
         # On a large graph a few more examples would not move the other families' weights.
-        return folds, bare_folds, replace(families, factors=self._factors.catch_up(graph))
+        return folds, bare_folds, replace(families, factors=final)
+
+    def _fit_and_catch_up(self, rest: LinkGraph, held_out: Array) -> tuple[Factors, Factors]:
+        return self._factors.fit(rest, self._graph.links[held_out]), self._factors.catch_up(self._graph)
 
     def _fit_families(self, rest: LinkGraph, unseen: Array, factors: Factors) -> Families:
         """rest: the graph without the rows `unseen`."""
@@ -112,7 +119,7 @@ class Training:
             return Ballot.joined(both) if both else None, sum(len(part.known) for part in usual)
 
         tried = dict(
-            zip(relations, self._workers.map(try_out, relations, "Trying held-out links"), strict=True)
+            zip(relations, self._workers.farm(try_out, relations, "Trying held-out links"), strict=True)
         )
         ballots = {relation: ballot for relation, (ballot, _) in tried.items() if ballot}
         voted = vote.fit(ballots, self._graph, "latent" in self._names, self._seed, self._workers)

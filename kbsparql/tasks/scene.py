@@ -16,7 +16,7 @@ from kbsparql.graph.names import Names, canonical
 from kbsparql.model.inspector import Inspection, tasks_of
 from kbsparql.model.norms import LEAST_EXAMPLES, Judgement
 from kbsparql.model.trained import Trained
-from kbsparql.parallel import Workers
+from kbsparql.parallel import Shared, Workers
 
 UNJUDGED = (
     None,
@@ -38,7 +38,7 @@ class Verdicts(NamedTuple):
     rarity: Array
 
 
-class Scene:
+class Scene(Shared):
     """Making one costs little, and its first change one copy of the links. One thread may change it."""
 
     def __init__(self, model: Trained, shown: Names | None = None) -> None:
@@ -50,6 +50,10 @@ class Scene:
         self._newcomers: list[terms.Node] = []
         self._valued = set(model.snapshot.valued)
         self.label = (shown or model.names).label
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        assert self.graph.is_untouched
+        return Scene, (self.model,)
 
     def term(self, entity: int) -> terms.Node:
         is_known = entity < self._known
@@ -122,7 +126,8 @@ class Scene:
         asked = np.flatnonzero(status == JUDGED)
         tasks = [asked[rows] for rows in tasks_of(links[asked])]
         blocks = [links[rows] for rows in tasks]
-        found = workers.stream(self._judge, blocks, "Judging") if workers else map(self._judge, blocks)
+        run = workers and (workers.farm if self.graph.is_untouched else workers.stream)
+        found = run(self._judge, blocks, "Judging") if run else map(self._judge, blocks)
         for rows, (judgement, is_alone) in zip(tasks, found, strict=True):
             out.p_value[rows], out.rarity[rows] = np.where(is_alone, np.nan, judgement)
             out.status[rows[is_alone]] = ALONE

@@ -1,0 +1,118 @@
+"""Running tasks on Dask Distributed. What they share goes to each worker once."""
+
+import io
+import pickle
+import threading
+import uuid
+import weakref
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from importlib import metadata
+from typing import Any
+
+import cloudpickle
+import distributed
+import numpy as np
+
+from kbsparql.errors import UsageError
+from kbsparql.parallel import Shared, one_blas_thread
+
+_PATIENCE_SECONDS = 30
+_LEAST_SHARED_BYTES = 100_000
+
+_parcels: dict[str, "_Parcel"] = {}
+_opening = threading.RLock()
+
+
+class _Parcel(distributed.WorkerPlugin):
+    """The scheduler also hands a plugin to workers that come later. Scattered data could die with one."""
+
+    def __init__(self, data: bytes) -> None:
+        self.name, self.data, self.value = f"kbsparql-{uuid.uuid4().hex}", data, None
+        self.version = metadata.version("kbsparql")
+
+    def setup(self, worker: Any) -> None:
+        if (own := metadata.version("kbsparql")) != self.version:
+            raise RuntimeError(f"it has kbsparql {own}, and not {self.version}")
+        one_blas_thread()
+        _parcels[self.name] = self
+
+    def teardown(self, worker: Any) -> None:
+        _parcels.pop(self.name, None)
+
+
+class _Opener(pickle.Unpickler):
+    def persistent_load(self, name: str) -> Any:
+        return _opened(name)
+
+
+def _opened(name: str) -> Any:
+    with _opening:
+        if (parcel := _parcels[name]).data:
+            parcel.value, parcel.data = _Opener(io.BytesIO(parcel.data)).load(), b""
+        return parcel.value
+
+
+def _run(item: bytes, task: str) -> bytes:
+    return pickle.dumps(_opened(task)(pickle.loads(item)), protocol=4)
+
+
+class Cluster:
+    def __init__(self, address: str) -> None:
+        self._names: dict[int, str] = {}
+        self._sent: set[str] = set()
+        try:
+            self._client = distributed.Client(address, timeout=_PATIENCE_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise UsageError(f"Cannot reach the Dask scheduler: {error}.") from error
+
+    def close(self) -> None:
+        self._names.clear()
+        self._withdraw_unused()
+        self._client.close()
+
+    def _withdraw_unused(self) -> None:
+        for name in self._sent - set(self._names.values()) if self._client.status == "running" else ():
+            self._sent.remove(name)
+            self._client.unregister_worker_plugin(name)
+
+    def _name_of(self, value: Any) -> str:
+        """Send it, unless it is there. It is withdrawn once it has died here."""
+        if id(value) in self._names:
+            return self._names[id(value)]
+        data = io.BytesIO()
+        pickler = cloudpickle.Pickler(data, protocol=4)
+        pickler.persistent_id = lambda it: self._name_of(it) if it is not value and _is_shared(it) else None
+        pickler.dump(value)
+        del pickler.persistent_id  # which would keep the value alive
+        parcel = _Parcel(data.getvalue())
+        self._sent.add(parcel.name)
+        try:
+            self._client.register_plugin(parcel, parcel.name)
+        except (ImportError, RuntimeError) as error:
+            raise UsageError(f"A worker of the cluster cannot run kbsparql: {error}.") from error
+        self._names[id(value)] = parcel.name
+        weakref.finalize(value, self._names.pop, id(value), None)
+        return parcel.name
+
+    def stream(
+        self, task: Callable[[Any], Any], items: Sequence[Any], seconds_left: Callable[[], float | None]
+    ) -> Iterator[Any]:
+        try:
+            self._client.wait_for_workers(1, _PATIENCE_SECONDS)
+        except TimeoutError:
+            raise UsageError("The Dask scheduler has no workers.") from None
+        self._withdraw_unused()
+        name = self._name_of(task)
+        # Pickled here, since Dask would take an item that is a tuple or a list apart.
+        packed = [pickle.dumps(item, protocol=4) for item in items]
+        futures = deque(self._client.map(_run, packed, task=name, key=name, pure=False))
+        try:
+            while futures:
+                yield pickle.loads(futures.popleft().result(seconds_left()))
+        except distributed.KilledWorker as error:
+            raise UsageError("Workers of the cluster keep dying. Give each more memory.") from error
+
+
+def _is_shared(value: Any) -> bool:
+    return isinstance(value, Shared) or (type(value) is np.ndarray and value.nbytes >= _LEAST_SHARED_BYTES)
