@@ -6,6 +6,7 @@ import json
 import re
 import shutil
 from pathlib import Path
+from urllib.request import urlopen
 
 import pyoxigraph
 import pytest
@@ -16,6 +17,7 @@ from served import ask, eventually, fetch, serving, update
 import kbsparql
 from kbsparql.errors import UsageError, WriteError
 from kbsparql.server.keeper import Keeper
+from kbsparql.server.workbench.links import why_link
 from kbsparql.store.file_target import FileTarget
 from kbsparql.store.held_file import HeldFile
 
@@ -155,6 +157,21 @@ def test_the_model_and_predictions_see_decisions(films, tmp_path):
         assert ask(server.predictions_url, predicted).result is True
         assert decide(server, best.id, "rejected").status == 200
         assert ask(server.predictions_url, predicted).result is False
+
+
+def test_why_waits_for_the_model_only_for_the_link_that_was_accepted(films, tmp_path, monkeypatch):
+    place, readings, read = tmp_path / "runs.trig", [], Keeper.update_model
+    monkeypatch.setattr(Keeper, "update_model", lambda keeper: readings.append(read(keeper)))
+    first, second = kbsparql.connect(FILMS, films).materialize(0.1, into=place).statements[:2]
+    with serving(FILMS, films, review=place, jobs=1) as server:
+
+        def why(row):
+            with urlopen(server.address + why_link(*row[:3])) as response:
+                return response.read().decode()
+
+        assert decide(server, first.id, "accepted").status == 200
+        assert "Not in the graph" in why(second) and not readings
+        assert "A stated fact" in why(first) and readings
 
 
 def test_taking_back_leaves_a_fact_that_the_source_states(films, tmp_path):

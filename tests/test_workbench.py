@@ -219,4 +219,4 @@ def test_what_the_model_lacks_is_shown_too(server):
 def test_odd_addresses_get_a_page_that_says_what_is_wrong(server, path, status, words):
     reply = fetch(server.address + path, headers={"Accept": "text/html"})
     assert (reply.status, reply.headers.get_content_type()) == (status, "text/html")
-    assert words in reply.text and "unsafe" not in reply.headers["Content-Security-Policy"]
+    assert words in reply.text and "script-src 'self';" in reply.headers["Content-Security-Policy"]

@@ -1,6 +1,7 @@
 """Filling in templates. Every value is escaped."""
 
 import functools
+import re
 from pathlib import Path
 
 import jinja2
@@ -8,6 +9,9 @@ from markupsafe import Markup
 
 TEMPLATES = Path(__file__).with_name("templates")
 STATIC = Path(__file__).with_name("static")
+
+_LONGEST_UNBROKEN = 20
+_JOINT = re.compile(r"(?<=\S)(?=/)|(?<=_)(?=[^\W_])")
 
 
 @functools.cache
@@ -21,12 +25,19 @@ def environment(*folders: Path) -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    made.filters.update(thousands="{:,}".format, percent="{:.0%}".format, decimals=_decimals)
+    made.filters.update(
+        thousands="{:,}".format, percent="{:.0%}".format, decimals=_decimals, breakable=_breakable
+    )
     return made
 
 
 def _decimals(value: float | None, places: int = 2) -> str:
     return "" if value is None else f"{value:.{places}f}"
+
+
+def _breakable(label: str) -> str:
+    """A long name without spaces breaks where its parts meet."""
+    return Markup("<wbr>").join(_JOINT.split(label)) if len(label) > _LONGEST_UNBROKEN else label
 
 
 def render(name: str, /, *folders: Path, **values: object) -> str:

@@ -13,8 +13,9 @@ KINDS = {
     "reversed": 0.06,
     "another predicate": 0.06,
 }
-"""The share of each. From FIRST_GROSS on, an end need not be one that the predicate ever has."""
-FIRST_GROSS = 3
+"""The share of each. From FIRST_GROSS on, an end need not be one that the predicate ever has.
+From FIRST_MISSTATED on, the two ends do belong together."""
+FIRST_GROSS, FIRST_MISSTATED = 3, 4
 
 _MOST_LINKS_OF_A_NEWCOMER = 5
 

@@ -22,6 +22,7 @@ _TRUE, _OWN, _HELD_OUT, _OF_A_NEWCOMER = range(-4, 0)
 _SWAPPED = suspicion.Manner(30.0, 0.5)
 _GROSS = suspicion.Manner(3.0, 1.0)
 _FITS = 3
+_SUSPECT = -1.0  # log-odds
 _ROUNDS = 3, 12  # the fewest and the most
 _REPLACED_SHARE = 0.04  # of the links, in a round: more would make it another graph
 _NEWCOMERS_SHARE = 0.03
@@ -77,19 +78,17 @@ class _Stage:
 
 
 def _suspicion(signs: Array, kinds: Array, seed: int, is_gross: bool) -> suspicion.Suspicion:
-    is_true, is_wrong = kinds == _TRUE, (kinds >= 0) & ((kinds >= mistakes.FIRST_GROSS) == is_gross)
     manner, random = _GROSS if is_gross else _SWAPPED, random_stream(seed, "suspicion", is_gross)
 
-    def fit(trusted: Array) -> suspicion.Suspicion:
-        return suspicion.fit(signs[trusted | is_wrong], is_wrong[trusted | is_wrong], manner, random)
+    def fit(is_true: Array, is_wrong: Array) -> suspicion.Suspicion:
+        return suspicion.fit(signs[is_true | is_wrong], is_wrong[is_true | is_wrong], manner, random)
 
+    is_true, is_wrong = kinds == _TRUE, (kinds >= 0) & ((kinds >= mistakes.FIRST_GROSS) == is_gross)
     if not is_gross:
-        return suspicion.mean_of([fit(is_true) for _ in range(_FITS)])
-    # The graph's own mistakes would teach that their like is usual, so suspects leave the true links.
-    fitted = fit(is_true)
-    for _ in range(_FITS - 1):
-        fitted = fit(is_true & (fitted.of(signs) < 0))
-    return fitted
+        return suspicion.mean_of([fit(is_true, is_wrong) for _ in range(_FITS)])
+    # The graph's own misstated links would teach that their like is usual, so suspects are left out.
+    misstated = fit(is_true, kinds >= mistakes.FIRST_MISSTATED).of(signs)
+    return fit(is_true & (misstated < _SUSPECT), is_wrong)
 
 
 def fit_norms(

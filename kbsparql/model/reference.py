@@ -7,7 +7,7 @@ import numpy as np
 
 from kbsparql.core.arrays import Array
 
-_GROSS_DISCOUNT = 3.0  # gross mistakes stand out anyway, so the others get most of the false alarms
+_GROSS_DISCOUNT = 4.0  # gross mistakes stand out anyway, so the others get most of the false alarms
 _BORROWED = 300
 _TAIL_SHARE = 0.03
 _LEAST_IN_THE_TAIL = 20

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from kbsparql.display.shown import path_parts
 from kbsparql.graph.names import Names
 from kbsparql.publish import listing
 from kbsparql.publish.ledger import Ledger
@@ -51,7 +52,7 @@ class Queue:
         entities: set[Any] = {term for row in self.rows for term in (row.subject, row.object)}
         self.labels = {term: names.shown(term) for term in entities}
         self.labels |= {term: names.label(term) for term in self.predicates}
-        self.paths = {path: names.shortened(path) for path in {row.evidence for row in self.rows}}
+        self.paths = {path: path_parts(path, names) for path in {row.evidence for row in self.rows}}
         self._number = {predicate.value: number for number, predicate in enumerate(self.predicates)}
         self._predicates = np.array([self._number[row.predicate.value] for row in self.rows], np.int32)
         self._scores = np.array([getattr(row, self.score) or 0 for row in self.rows], np.float64)

@@ -21,6 +21,7 @@ class Edition:
     """union: a copy in memory, since a store on disk would not survive a fork.
 
     trained: the model reading these triples, or why it cannot, or None until a query needs it.
+    before_decisions: while it is None, the last model, if only reviewers have changed the facts since.
     """
 
     number: int
@@ -28,11 +29,16 @@ class Edition:
     prefixes: dict[str, str]
     trained: Trained | str | None
     reviews: Sequence[Review]
+    before_decisions: Trained | None = None
 
     def tidy(self) -> None:
         """Between queries, since each worker keeps walks of its own."""
         if isinstance(self.trained, Trained):
             self.trained.recall.shrink(_BYTES_KEPT)
+
+    def recent_model(self) -> Trained:
+        """For pages that should not wait for the model to read a few accepted links."""
+        return self.before_decisions or self.model()
 
     def model(self) -> Trained:
         if self.trained is None:

@@ -114,7 +114,10 @@ class Keeper:
         try:
             if self._sentry:
                 self._sentry.follow(self._sentry.trust(change))
+            recent = self.edition.before_decisions or self.edition.trained
             self._follow(change, later)
+            if self.edition.trained is None and isinstance(recent, Trained):
+                self.edition = replace(self.edition, before_decisions=recent)
         except Exception as error:
             message = f"The decision is stored, but queries do not see it yet. {refusal_for(error)}"
             raise Refusal(HTTPStatus.INTERNAL_SERVER_ERROR, message) from error
@@ -139,7 +142,8 @@ class Keeper:
             )  # the earlier one keeps its model alive
             self._names = model.names
         # Under the same number, since an update that was worked out meanwhile is still right.
-        self.edition = replace(self.edition, trained=model, reviews=list(self._opened.source.reviews))
+        reviews = list(self._opened.source.reviews)
+        self.edition = replace(self.edition, trained=model, reviews=reviews, before_decisions=None)
         gc.collect()
 
     @property
@@ -191,7 +195,9 @@ class Keeper:
     def _follow(self, change: Change, later: Callable[[Any], Hashable]) -> None:
         self.edition.union.follow(change)
         trained = None if change.may_alter_facts else self.edition.trained
-        self.edition = replace(self.edition, number=next(self._numbers), trained=trained)
+        self.edition = replace(
+            self.edition, number=next(self._numbers), trained=trained, before_decisions=None
+        )
         self._data.followed(later)
 
     def _quarantine(self, union: Union) -> Quarantine:

@@ -28,7 +28,7 @@ def _explainable(model: Trained, shown: list[Group]) -> list[Triple]:
 
 
 def entity_view(edition: Edition, id: str, out: str, into: str, page: str) -> View:
-    model, entity = edition.model(), entity_named(id)
+    model, entity = edition.recent_model(), entity_named(id)
     shown, number = groups(edition, entity, out, into, page), model.names.find(entity, "entity")
     html = fragment(
         "entity.html",

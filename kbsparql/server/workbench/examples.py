@@ -57,17 +57,18 @@ def cookbook() -> list[Example]:
     return [_example(text) for text in texts if "SERVICE" not in text]
 
 
-def _commonest(model: Trained) -> int:
+def _most_incomplete(model: Trained) -> int:
     """Of the predicates that it predicts. Types make a dull example."""
     graph = model.snapshot.graph
-    return max(model.predictor.predicates, key=lambda it: (it != graph.type_predicate, graph.link_counts[it]))
+    missing = graph.link_counts * model.predictor.calibration.missing_share
+    return max(model.predictor.predicates, key=lambda it: (it != graph.type_predicate, missing[it]))
 
 
 def query_view(edition: Edition, query: str) -> View:
     own, terms = [_PREDICATES], []
     if not isinstance(edition.trained, str):
-        model, shortened = edition.model(), Names.of_prefixes(edition.prefixes, None).shortened
-        predicate = shortened(str(model.names.predicate_term(_commonest(model))))
+        model, shortened = edition.recent_model(), Names.of_prefixes(edition.prefixes, None).shortened
+        predicate = shortened(str(model.names.predicate_term(_most_incomplete(model))))
         own += [text.format(predicate=predicate) for text in (_MISSING, _DOUBTFUL)]
         indexes = model.snapshot.predicates, model.snapshot.attributes, model.snapshot.classes
         named = {shortened(f"<{key}>") for index in indexes for key in index.keys}

@@ -54,13 +54,13 @@ def _totals(edition: Edition, entity: terms.Entity) -> dict[tuple[NamedNode, boo
 
 
 def _filled(edition: Edition, entity: terms.Entity, group: Group, size: int) -> Group:
-    model, (predicate, is_incoming, total, start, _) = edition.model(), group
+    model, (predicate, is_incoming, total, start, _) = edition.recent_model(), group
     names, graph, part = model.names, model.snapshot.graph, slice(start, start + size)
     source, number = names.find(entity, "entity"), names.find(predicate, "predicate")
     known = ids([])
     if NOBODY not in (source, number):
         known = graph.answers(2 * number + is_incoming, ids([source])).entities
-    if len(known) == total:  # the model has them in order, and can start anywhere
+    if len(known) == total and edition.trained:  # the model has them in order, and can start anywhere
         others: list[Any] = list(map(names.entity_term, known[part].tolist()))
         ends: list[Any] = [(other, entity) if is_incoming else (entity, other) for other in others]
         return group._replace(triples=[Triple(subject, predicate, object) for subject, object in ends])
@@ -83,7 +83,7 @@ def groups(edition: Edition, entity: terms.Entity, out: str, into: str, page: st
         wanted = int(page[:12]) if page.isdecimal() else 1
         start = max(0, min(wanted - 1, (found[0].total - 1) // PAGE_SIZE)) * PAGE_SIZE
         return [_filled(edition, entity, found[0]._replace(start=start), PAGE_SIZE)]
-    model, size = edition.model(), max(_LEAST_PREVIEW, min(_PREVIEW, _ROOM // len(found)))
+    model, size = edition.recent_model(), max(_LEAST_PREVIEW, min(_PREVIEW, _ROOM // len(found)))
     first = model.snapshot.conventions.type_predicate
     found.sort(key=lambda it: (it.predicate.value != first, model.names.label(it.predicate).casefold()))
     # A link to one more would take as much room as that one.

@@ -69,7 +69,7 @@ class Row(NamedTuple):
     rank: int
     terms: list[Shown]
     score: float | None
-    evidence: str
+    evidence: list[Shown | str]
     why: str | None
 
 

@@ -4,6 +4,7 @@ from functools import partial
 
 from pyoxigraph import Triple
 
+from kbsparql.core.arrays import ids
 from kbsparql.display.model_report import model_html
 from kbsparql.display.why import why_html
 from kbsparql.model.trained import Trained
@@ -12,6 +13,7 @@ from kbsparql.server.edition import Edition
 from kbsparql.server.workbench.links import entity_link, link, query_link
 from kbsparql.server.workbench.page import View, fragment
 from kbsparql.server.workbench.showing import linked
+from kbsparql.store.union import DEFAULT
 from kbsparql.tasks.explain import explain
 from kbsparql.tasks.validate import Checker, Standard
 
@@ -32,11 +34,19 @@ def why_of(model: Trained, subject: str, predicate: str, object: str) -> View:
 
 
 def why_view(edition: Edition, s: str, p: str, o: str) -> View:
-    return why_of(edition.model(), s, p, o)
+    model = edition.recent_model()
+    if edition.before_decisions:
+        subject, predicate, object = numbers = model.triple(s, p, o)
+        stated = edition.union.engine.quads_for_pattern(*model.names.triple_terms(*numbers), DEFAULT)
+        if bool(list(stated)) != model.snapshot.graph.states(2 * predicate, ids([subject]), ids([object]))[0]:
+            model = edition.model()  # this very link was decided
+    return why_of(model, s, p, o)
 
 
 def model_view(edition: Edition, rules: str) -> View:
     report = model_html(
-        edition.model(), rules_for=rules or None, rules_link=lambda it: link("model", rules=it) + "#rules"
+        edition.recent_model(),
+        rules_for=rules or None,
+        rules_link=lambda it: link("model", rules=it) + "#rules",
     )
     return View("Model", fragment("model.html", report=report))

@@ -27,7 +27,7 @@ def found(model: Trained, sought: str, most: int) -> list[int]:
 
 
 def search_view(edition: Edition, q: str) -> View:
-    model, sought = edition.model(), q.strip()
+    model, sought = edition.recent_model(), q.strip()
     entities = found(model, sought, MOST_RESULTS + 1) if sought else []
     rows = [summary(model, entity) for entity in entities[:MOST_RESULTS]]
     html = fragment("search.html", sought=sought, rows=rows, has_more=len(entities) > len(rows))
@@ -36,7 +36,7 @@ def search_view(edition: Edition, q: str) -> View:
 
 def starters(edition: Edition) -> str:
     """Much linked entities that are not classes, from as many classes as may be."""
-    model = edition.model()
+    model = edition.recent_model()
     graph, candidates = model.snapshot.graph, ids(label_index(model.snapshot).order[:_CANDIDATE_STARTERS])
     for predicate in {graph.type_predicate, graph.subclass_predicate} - {NOBODY}:
         candidates = candidates[graph.answer_counts(2 * predicate + 1, candidates) == 0]

@@ -91,6 +91,7 @@ const editor = new cm.EditorView({
     cm.keymap.of([{ key: "Mod-Enter", run }, { key: "Ctrl-Enter", run }, ...cm.defaultKeymap, ...cm.historyKeymap]),
     cm.history(),
     cm.lineNumbers(),
+    cm.EditorView.lineWrapping,
     cm.bracketMatching(),
     cm.StreamLanguage.define(cm.sparql),
     cm.syntaxHighlighting(cm.classHighlighter),
