@@ -24,7 +24,7 @@ _parcels: dict[str, "_Parcel"] = {}
 _opening = threading.RLock()
 
 
-class _Parcel(distributed.WorkerPlugin):
+class _Parcel(distributed.WorkerPlugin):  # type: ignore[misc]
     """The scheduler also hands a plugin to workers that come later. Scattered data could die with one."""
 
     def __init__(self, data: bytes) -> None:

@@ -26,6 +26,5 @@ def needed(triples: int, terms: int, predicates: int) -> float:
 
 def check(need: float, what: str, advice: str) -> None:
     if need > (left := room()):
-        raise UsageError(
-            f"{what} would take at least {need / 1e9:.1f} GB of memory, and there are {left / 1e9:.1f} GB. {advice}"
-        )
+        sizes = f"at least {need / 1e9:.1f} GB of memory, and there are {left / 1e9:.1f} GB"
+        raise UsageError(f"{what} would take {sizes}. {advice}")

@@ -85,7 +85,9 @@ class Shared:
 
     def __getstate__(self) -> dict[str, Any]:
         kind, cached = type(self), functools.cached_property
-        return {name: it for name, it in vars(self).items() if not isinstance(getattr(kind, name, None), cached)}
+        return {
+            name: it for name, it in vars(self).items() if not isinstance(getattr(kind, name, None), cached)
+        }
 
 
 class Elsewhere(Protocol):

@@ -21,9 +21,9 @@ from kbsparql.cli.arguments import (
     model_option,
     read_option,
     reading_options,
+    scheduler_option,
     shown,
     source_option,
-    scheduler_option,
     sources_argument,
 )
 from kbsparql.cli.factors_command import factors

@@ -18,8 +18,8 @@ from kbsparql.cli.arguments import (
     jobs_option,
     model_option,
     reading_options,
-    shown,
     scheduler_option,
+    shown,
     sources_argument,
     update_url_option,
 )

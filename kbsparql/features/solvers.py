@@ -57,7 +57,9 @@ class SolverFitter:
     def _best(self, graph: Evidence, judge: Judge) -> tuple[_Setting, Factors]:
         """Raise or else lower the penalty, then halve the rank, each while that is clearly better."""
         # At full rank, least squares would only learn the graph by heart.
-        best = first = _Setting(min(affordable_rank(graph, self._effort), math.ceil(graph.entity_count / 2)), _PENALTY)
+        best = first = _Setting(
+            min(affordable_rank(graph, self._effort), math.ceil(graph.entity_count / 2)), _PENALTY
+        )
         factors = self._solved(graph, best)
         ranks = judge.reciprocal_ranks(factors)
 

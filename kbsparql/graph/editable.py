@@ -22,7 +22,7 @@ def _pairs(links: Array) -> Array:
 
 
 def neighbour_steps(neighbours: Lists) -> Steps:
-    """One symmetric predicate, which joins any two entities that have a link. Both its ways share the edges."""
+    """One symmetric predicate, which joins any two entities that have a link. Its ways share the edges."""
     owners = np.flatnonzero(neighbours.lengths())
     directory = directory_of(np.zeros_like(owners), owners, 1, len(neighbours.offsets) - 1)
     first_edge = ids(np.append(neighbours.offsets[owners], len(neighbours.entities)))

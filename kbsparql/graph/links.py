@@ -166,7 +166,9 @@ class LinkGraph(Walking, Shared):
         return neighbours_of(self.adjacency)
 
     def _counts(self) -> sparse.csr_array:
-        literals = incidence(self.literals[:, 0], self.literals[:, 1], (self.entity_count, self.attribute_count))
+        literals = incidence(
+            self.literals[:, 0], self.literals[:, 1], (self.entity_count, self.attribute_count)
+        )
         return sparse.hstack([self.edge_counts(), literals], format="csr")
 
     def _types(self) -> sparse.csr_array:

@@ -36,7 +36,9 @@ def neighbours_of(adjacency: Adjacency) -> pairs.Neighbours:
 
 def adjacent_of(neighbours: pairs.Neighbours) -> sparse.csr_array:
     offsets, entities = neighbours.lists
-    return sparse.csr_array((np.ones(len(entities), np.float32), entities, ids(offsets)), (len(offsets) - 1,) * 2)
+    return sparse.csr_array(
+        (np.ones(len(entities), np.float32), entities, ids(offsets)), (len(offsets) - 1,) * 2
+    )
 
 
 class Profiles:
@@ -59,7 +61,11 @@ class Profiles:
         self.types, self.tokens, self.typing_relations = types.sorted_indices(), tokens, typing_relations
         self.degree = counts.sum(axis=1).astype(np.float64)
         self.blocks = column_blocks(types.shape[1], counts.shape[1], len(tokens.common))
-        adjacent = adjacent_of(neighbours) if looks_around else sparse.csr_array((len(self.degree),) * 2, dtype=np.float32)
+        adjacent = (
+            adjacent_of(neighbours)
+            if looks_around
+            else sparse.csr_array((len(self.degree),) * 2, dtype=np.float32)
+        )
         parts = [
             types,
             adjacent @ types,

@@ -96,4 +96,6 @@ class PulledGraph(LinkGraph):
 
     def _counts(self) -> sparse.csr_array:
         (entities, relations, sizes), held = self.sizes.T, self.plain.edge_counts()
-        return held.maximum(sparse.csr_array((sizes.astype(np.float32), (ids(entities), ids(relations))), held.shape))
+        return held.maximum(
+            sparse.csr_array((sizes.astype(np.float32), (ids(entities), ids(relations))), held.shape)
+        )

@@ -23,7 +23,9 @@ DENIAL = tuple(terms.OWL + name for name in ("sourceIndividual", "assertionPrope
 
 _FACTS_PER_LOOK = 500_000
 _SHARE_FOR_READING = 0.5  # of what learning takes
-_IF_TOO_MANY = "Narrow the source with --graph, or load it into a store and use --read in-place with --predicate."
+_IF_TOO_MANY = (
+    "Narrow the source with --graph, or load it into a store and use --read in-place with --predicate."
+)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,19 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from kbsparql.core import walk
-from kbsparql.core.arrays import NOBODY, Array, Lists, Reach, Steps, Trie, ids, offsets_of, ranges, run_starts, sorted_columns
+from kbsparql.core.arrays import (
+    NOBODY,
+    Array,
+    Lists,
+    Reach,
+    Steps,
+    Trie,
+    ids,
+    offsets_of,
+    ranges,
+    run_starts,
+    sorted_columns,
+)
 from kbsparql.core.scratch import blank
 from kbsparql.parallel import checkpoint
 

@@ -113,7 +113,9 @@ def fit_norms(
         stage.examples(whole, fold.families, links, np.full(len(links), _HELD_OUT))
         for fold, links in zip(folds, held, strict=True)
     ]
-    own = graph.links[random_stream(seed, "own").permutation(np.flatnonzero(usable))[: _OWN_PER_HELD_OUT * most]]
+    own = graph.links[
+        random_stream(seed, "own").permutation(np.flatnonzero(usable))[: _OWN_PER_HELD_OUT * most]
+    ]
     parts.append(stage.examples(whole, final, own, np.full(len(own), _OWN)))
     parts += (
         stage.round(number, final, most // rounds) for number in progress("Mistakes", items=range(rounds))

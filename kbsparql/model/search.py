@@ -132,7 +132,9 @@ def above(
         return found if subjects is None else found.where(subjects[found.triples[:, 0]])
 
     leads = predictor.calibration.lead[list(predicates)].tolist()
-    tasks = [question for part in workers.farm(questions, leads, "Choosing where to search") for question in part]
+    tasks = [
+        question for part in workers.farm(questions, leads, "Choosing where to search") for question in part
+    ]
     return workers.farm(answer, tasks, "Searching")
 
 
