@@ -95,12 +95,12 @@ def affordable_rank(graph: Evidence, effort: Effort) -> int:
 
 def thinning(graph: Evidence) -> float:
     """The share of the epochs that a large graph gets. Its work grows with the root of its edges."""
-    return min(1.0, math.sqrt(_EDGES_FOR_ALL_EPOCHS / max(len(graph.steps.targets), 1)))
+    return min(1.0, math.sqrt(_EDGES_FOR_ALL_EPOCHS / max(graph.edge_count, 1)))
 
 
 def marks_of(graph: Evidence, with_classes: bool) -> sparse.csr_array:
     """(entities, tokens and classes): what is factorised together with the links."""
-    return sparse.hstack([graph.profiles.tokens.held] + [graph.profiles.types] * with_classes, format="csr")
+    return sparse.hstack([graph.tokens.held] + [graph.types] * with_classes, format="csr")
 
 
 class Trainer:
@@ -110,7 +110,7 @@ class Trainer:
         self, graph: Evidence, effort: Effort, seed: int, penalty: float = PENALTY, with_classes: bool = False
     ) -> None:
         # Few entities or few links cannot fill many dimensions.
-        widest = min(graph.entity_count / 2, math.sqrt(len(graph.steps.targets) / 2))
+        widest = min(graph.entity_count / 2, math.sqrt(graph.edge_count / 2))
         rank = min(affordable_rank(graph, effort), 16 * math.ceil(widest / 16))
         random = random_stream(seed, "factors")
         # The coupled factorisation: tokens and classes get rows after the entities, and a relation.

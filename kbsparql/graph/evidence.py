@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from typing import Protocol
 
 import numpy as np
+from scipy import sparse
 
 from kbsparql.core.arrays import Array, Lists, Reach, Steps, Trie, ids
 from kbsparql.graph.given_paths import GivenPaths
 from kbsparql.graph.profiles import Profiles
+from kbsparql.graph.tokens import Tokens
 from kbsparql.parallel import blocks
 
 Path = tuple[int, ...]
@@ -29,7 +31,17 @@ class Evidence(Protocol):
     def relation_count(self) -> int: ...
 
     @property
+    def edge_count(self) -> int: ...
+
+    @property
     def profile_width(self) -> int: ...
+
+    @property
+    def types(self) -> sparse.csr_array:
+        """Entry (e, c) is 1 if entity e has the class of type column c."""
+
+    @property
+    def tokens(self) -> Tokens: ...
 
     @property
     def has_marks(self) -> bool:

@@ -32,7 +32,7 @@ from kbsparql.store.property_path import PropertyPath
 
 LONGEST_PATH = 6
 _WIDEST_MINED_GROUP = 24
-_MOST_NEAR_ENTRIES = 40_000_000
+_MOST_NEAR_ENTRIES = 20_000_000
 _SAMPLED_ENTITIES = 500
 
 
@@ -61,6 +61,10 @@ class LinkGraph(Walking, Shared):
     @property
     def relation_count(self) -> int:
         return 2 * self.predicate_count
+
+    @property
+    def edge_count(self) -> int:
+        return 2 * len(self.links)
 
     @property
     def profile_width(self) -> int:
@@ -107,11 +111,14 @@ class LinkGraph(Walking, Shared):
         """The sources, relations and answers of all edges, in both directions."""
         return directed(self.links)
 
+    def _by_entity(self) -> Adjacency:
+        owner, relation, *edges = grouped(*self.directed())
+        return Adjacency(offsets_of(np.bincount(owner, minlength=self.entity_count)), relation, *edges)
+
     @cached_property
     def adjacency(self) -> Adjacency:
-        sources, relations, targets = self.directed()
-        owner, relation, *edges = grouped(sources, relations, targets)
-        return Adjacency(offsets_of(np.bincount(owner, minlength=self.entity_count)), relation, *edges)
+        """Kept only for mining."""
+        return self._by_entity()
 
     @cached_property
     def steps(self) -> Steps:
@@ -155,23 +162,29 @@ class LinkGraph(Walking, Shared):
         typed, subclass = self.edges(2 * self.type_predicate), self.edges(2 * self.subclass_predicate)
         return type_closure(self.entity_count, typed, subclass)
 
+    @cached_property
+    def _surroundings(self) -> tuple[sparse.csr_array, Neighbours]:
+        first_group, relation, first_edge, _ = adjacency = self._by_entity()
+        counts = np.diff(first_edge).astype(np.float32), relation, ids(first_group)
+        return sparse.csr_array(counts, (self.entity_count, self.relation_count)), neighbours_of(adjacency)
+
+    @property
     def edge_counts(self) -> sparse.csr_array:
         """Entry (e, r) counts the edges that entity e has of relation r."""
-        first_group, relation, first_edge, _ = self.adjacency
-        counts = np.diff(first_edge).astype(np.float32), relation, ids(first_group)
-        return sparse.csr_array(counts, (self.entity_count, self.relation_count))
+        return self._surroundings[0]
 
-    @cached_property
+    @property
     def neighbours(self) -> Neighbours:
-        return neighbours_of(self.adjacency)
+        return self._surroundings[1]
 
     def _counts(self) -> sparse.csr_array:
         literals = incidence(
             self.literals[:, 0], self.literals[:, 1], (self.entity_count, self.attribute_count)
         )
-        return sparse.hstack([self.edge_counts(), literals], format="csr")
+        return sparse.hstack([self.edge_counts, literals], format="csr")
 
-    def _types(self) -> sparse.csr_array:
+    @cached_property
+    def types(self) -> sparse.csr_array:
         columns, shape = np.flatnonzero(self.classes >= 0), (self.entity_count, len(self.classes))
         return self.instances @ incidence(self.classes[columns], columns, shape)
 
@@ -180,7 +193,7 @@ class LinkGraph(Walking, Shared):
         typing = frozenset(
             2 * p + way for p in (self.type_predicate, self.subclass_predicate) for way in (0, 1)
         )
-        parts = self._types(), self._counts(), self.neighbours
+        parts = self.types, self._counts(), self.neighbours
         return Profiles(*parts, typing, self.tokens, self.looks_around)
 
     def can_afford_to_look_around(self) -> bool:
@@ -189,5 +202,5 @@ class LinkGraph(Walking, Shared):
             return True
         sample = np.random.default_rng(0).integers(self.entity_count, size=_SAMPLED_ENTITIES)
         adjacent = adjacent_of(self.neighbours)[sample]
-        entries = (adjacent @ self._types()).nnz + (adjacent @ self._counts()).nnz
+        entries = (adjacent @ self.types).nnz + (adjacent @ self._counts()).nnz
         return entries * self.entity_count / len(sample) <= _MOST_NEAR_ENTRIES

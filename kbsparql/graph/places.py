@@ -12,7 +12,7 @@ from kbsparql.graph.links import LinkGraph
 def places_of(graph: LinkGraph) -> Places:
     """The mark of a class is the relation count plus its entity's number."""
     entities, relations = graph.entity_count, graph.relation_count
-    edges = graph.edge_counts()
+    edges = graph.edge_counts
     roles, typing = edges.sign(), 2 * graph.type_predicate
     marks = sparse.hstack([roles, graph.instances], format="csr")
     tally = (roles.T @ marks).tocsr().sorted_indices()

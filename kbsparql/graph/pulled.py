@@ -95,7 +95,7 @@ class PulledGraph(LinkGraph):
         return self.with_links(self.links[:0]).neighbours
 
     def _counts(self) -> sparse.csr_array:
-        (entities, relations, sizes), held = self.sizes.T, self.plain.edge_counts()
+        (entities, relations, sizes), held = self.sizes.T, self.plain.edge_counts
         return held.maximum(
             sparse.csr_array((sizes.astype(np.float32), (ids(entities), ids(relations))), held.shape)
         )

@@ -8,9 +8,10 @@ import numpy as np
 
 from kbsparql.core.arrays import Array
 from kbsparql.core.standing import SIDE
-from kbsparql.features.latent import Factors
+from kbsparql.features.latent import Factors, thinning
 from kbsparql.features.settings import Effort
 from kbsparql.features.solvers import fitter_for
+from kbsparql.graph.evidence import Evidence
 from kbsparql.graph.links import LinkGraph
 from kbsparql.graph.snapshot import Snapshot
 from kbsparql.model import feedback, holdout, vote
@@ -94,7 +95,7 @@ class Training:
     def _fit_and_catch_up(self, rest: LinkGraph, held_out: Array) -> tuple[Factors, Factors]:
         return self._factors.fit(rest, self._graph.links[held_out]), self._factors.catch_up(self._graph)
 
-    def _fit_families(self, rest: LinkGraph, unseen: Array, factors: Factors) -> Families:
+    def _fit_families(self, rest: Evidence, unseen: Array, factors: Factors) -> Families:
         """rest: the graph without the rows `unseen`."""
         graph, restated = self._graph, np.intersect1d(self._restatements.predicates, self._predicates)
         chance = np.zeros(graph.predicate_count)
@@ -106,6 +107,8 @@ class Training:
         if len(rows):
             stripped = np.union1d(unseen, self._restatements.with_theirs(rows))
             bared = Bared(graph.without(stripped), graph.with_links(graph.links[rows]))
+            if thinning(graph) < 1:  # it lacks few more links, and a second graph would double the memory
+                rest = bared.rest
         settings = self._names, factors, self._effort, self._seed, self._workers
         return fit_families(rest, bared, self._predicates, *settings)
 
