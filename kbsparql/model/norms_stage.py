@@ -21,7 +21,7 @@ from kbsparql.parallel import Workers, progress, random_stream
 _TRUE, _OWN, _HELD_OUT, _OF_A_NEWCOMER = range(-4, 0)
 _SWAPPED = suspicion.Manner(30.0, 0.5)
 _GROSS = suspicion.Manner(3.0, 1.0)
-_FITS = 3
+_FITS = 3  # far from the true links, one network's score is much a matter of its start
 _SUSPECT = -1.0  # log-odds
 _ROUNDS = 3, 12  # the fewest and the most
 _REPLACED_SHARE = 0.04  # of the links, in a round: more would make it another graph
@@ -84,11 +84,10 @@ def _suspicion(signs: Array, kinds: Array, seed: int, is_gross: bool) -> suspici
         return suspicion.fit(signs[is_true | is_wrong], is_wrong[is_true | is_wrong], manner, random)
 
     is_true, is_wrong = kinds == _TRUE, (kinds >= 0) & ((kinds >= mistakes.FIRST_GROSS) == is_gross)
-    if not is_gross:
-        return suspicion.mean_of([fit(is_true, is_wrong) for _ in range(_FITS)])
-    # The graph's own misstated links would teach that their like is usual, so suspects are left out.
-    misstated = fit(is_true, kinds >= mistakes.FIRST_MISSTATED).of(signs)
-    return fit(is_true & (misstated < _SUSPECT), is_wrong)
+    if is_gross:
+        # The graph's own misstated links would teach that their like is usual, so suspects are left out.
+        is_true &= fit(is_true, kinds >= mistakes.FIRST_MISSTATED).of(signs) < _SUSPECT
+    return suspicion.mean_of([fit(is_true, is_wrong) for _ in range(_FITS)])
 
 
 def fit_norms(
