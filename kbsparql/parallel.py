@@ -14,11 +14,12 @@ from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
-from tqdm import tqdm
 
 from kbsparql.options import check_whole
 
 if TYPE_CHECKING:
+    from tqdm import tqdm
+
     from kbsparql.journal import Journal
 
 Item = TypeVar("Item")
@@ -57,6 +58,8 @@ def random_stream(seed: int, purpose: str, *item: int) -> np.random.Generator:
 
 def progress(label: str | None, total: int | None = None, items: Iterable[Any] | None = None) -> "tqdm[Any]":
     """A bar on standard error, shown only on a terminal and for work that takes a while."""
+    from tqdm import tqdm  # slow to import, and one question needs no bar
+
     return tqdm(
         items, desc=label, total=total, disable=None if label else True, leave=False, delay=0.3, unit=""
     )

@@ -47,6 +47,12 @@ def _of_synset(letter: str, line: str) -> Iterator[Triple]:
 
 def write(folder: Path, path: Path) -> None:
     """folder: has data.noun and the others."""
-    lines = ((letter, it) for name, letter in _FILES.items() for it in (folder / f"data.{name}").read_text().splitlines())
-    triples = (triple for letter, line in lines if not line.startswith(" ") for triple in _of_synset(letter, line))
+    lines = (
+        (letter, it)
+        for name, letter in _FILES.items()
+        for it in (folder / f"data.{name}").read_text().splitlines()
+    )
+    triples = (
+        triple for letter, line in lines if not line.startswith(" ") for triple in _of_synset(letter, line)
+    )
     serialize(dict.fromkeys(triples), path, RdfFormat.N_TRIPLES)

@@ -18,7 +18,7 @@ from kbsparql.display.rows import Rows, rows_of
 from kbsparql.errors import UsageError
 from kbsparql.graph.names import Names
 from kbsparql.graph.term_index import TermIndex
-from kbsparql.graph.triples import candidates_in
+from kbsparql.graph.triple_sources import candidates_in
 from kbsparql.in_place.inquiry import Inquiry, confidences
 from kbsparql.in_place.naming import labels_of
 from kbsparql.model.trained import Trained

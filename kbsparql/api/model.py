@@ -13,7 +13,7 @@ from kbsparql.display.results import displayed
 from kbsparql.display.rows import Rows, rows_of
 from kbsparql.errors import ModelFileError, UsageError
 from kbsparql.graph.names import Names
-from kbsparql.graph.triples import are_sources, candidates_in, triples_in
+from kbsparql.graph.triples import Candidate
 from kbsparql.model import storage
 from kbsparql.model.trained import Trained
 from kbsparql.options import (
@@ -25,8 +25,8 @@ from kbsparql.options import (
 )
 from kbsparql.parallel import Workers
 from kbsparql.sparql.in_oxigraph import StoreFunctions
-from kbsparql.store.opening import has_scheme
 from kbsparql.store.read_options import ReadOptions
+from kbsparql.store.remote.url import has_scheme
 from kbsparql.tasks.construct import construct
 from kbsparql.tasks.evaluate import Evaluation, evaluate, with_classification
 from kbsparql.tasks.explain import Explanation, explain
@@ -48,6 +48,12 @@ Terms = TermLike | Iterable[TermLike]
 def listed(given: Any) -> list[Any]:
     """One value, or several, as a list."""
     return [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
+
+
+def _candidates(triples: Any, state: Trained, header: bool | None, fetch: bool) -> list[Candidate]:
+    from kbsparql.graph.triple_sources import candidates_in  # the stores are slow to import
+
+    return list(candidates_in(triples, ReadOptions(header=header, fetch=fetch), state.snapshot.valued))
 
 
 class Model:
@@ -121,15 +127,15 @@ class Model:
         >>> bool(films.score([("ex:ford", "ex:starredIn", "ex:starWars", 0.3)])[0] > 0.3)
         True
         """
-        state, options = self._state(), ReadOptions(header=header, fetch=fetch)
-        candidates = list(candidates_in(triples, options, state.snapshot.valued))
+        state = self._state()
+        candidates = _candidates(triples, state, header, fetch)
         with Workers(self._jobs) as workers:
             return score(state, candidates, workers).final
 
     def score_rows(self, triples: Any, *, header: bool | None = None, fetch: bool = False) -> Rows[Any]:
         """Like `score`, with each confidence beside its triple: a `Prediction`, or else a `Fused`."""
-        state, options = self._state(), ReadOptions(header=header, fetch=fetch)
-        candidates = list(candidates_in(triples, options, state.snapshot.valued))
+        state = self._state()
+        candidates = _candidates(triples, state, header, fetch)
         with Workers(self._jobs) as workers:
             rows = score_rows(state, candidates, workers)
         return rows_of(type(rows[0]) if rows else Prediction, rows, state.names)
@@ -204,6 +210,8 @@ class Model:
         >>> films.evaluate([("ex:ford", "ex:starredIn", "ex:starWars")]).overall.mrr
         1.0
         """
+        from kbsparql.graph.triple_sources import are_sources, triples_in
+
         if (valid is None) != (valid_negatives is None) or (negatives is None and valid is not None):
             raise UsageError("--valid and --valid-negatives go together, and with --negatives.")
         state = self._state()

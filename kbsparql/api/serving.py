@@ -15,7 +15,8 @@ from kbsparql.server.gate import is_loopback
 from kbsparql.server.keeper import Keeper, Opened
 from kbsparql.server.running import Server, listen
 from kbsparql.server.settings import REVIEW_TOKEN_VARIABLE, TOKEN_VARIABLE, Settings
-from kbsparql.store.opening import has_scheme, is_frame, is_path
+from kbsparql.store.opening import is_frame, is_path
+from kbsparql.store.remote.url import has_scheme
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from kbsparql.api.working import working
 from kbsparql.errors import UsageError
 from kbsparql.graph import raw as raw_graph
 from kbsparql.graph.snapshot import Snapshot, snapshot_of
-from kbsparql.graph.triples import triples_in
+from kbsparql.graph.triple_sources import triples_in
 from kbsparql.in_place.learning import learn_in_place
 from kbsparql.model import trained
 from kbsparql.model.trained import Trained

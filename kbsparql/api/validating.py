@@ -12,7 +12,8 @@ from kbsparql.api.model import Model, PathLike, listed
 from kbsparql.api.reading import Reading
 from kbsparql.api.report import Report
 from kbsparql.errors import SourceError, UsageError
-from kbsparql.store.opening import has_scheme, is_path
+from kbsparql.store.opening import is_path
+from kbsparql.store.remote.url import has_scheme
 from kbsparql.store.repository import Repository
 
 

@@ -1,5 +1,6 @@
 """The entry point, which turns every failure into one message and exit status 2."""
 
+import gc
 import logging
 import os
 import sys
@@ -7,7 +8,6 @@ import traceback
 from typing import NoReturn
 
 import click
-from tqdm import tqdm
 
 from kbsparql.cli.commands import cli
 from kbsparql.cli.output import printable
@@ -17,6 +17,7 @@ from kbsparql.cli.validate_command import validate
 from kbsparql.errors import KbsparqlError
 
 _FAILED = 2
+_OBJECTS_PER_COLLECTION = 200_000
 
 cli.add_command(serve)
 cli.add_command(validate)
@@ -26,6 +27,8 @@ cli.add_command(taxonomy)
 
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
         tqdm.write(printable(record.getMessage()), file=sys.stderr)
 
 
@@ -65,9 +68,12 @@ def run(arguments: list[str] | None = None) -> int:
 def main() -> NoReturn:
     # RDF, JSON and CSV are UTF-8, whatever the locale.
     sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
+    # Imports make many objects that live to the end, and the collector would go over them again and again.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     status = run()
     if status:
         # Python would wait for threads that are still compiling or inside Oxigraph.
         sys.stderr.flush()
         os._exit(status)
+    gc.freeze()  # which spares the exit its last collections
     sys.exit(0)

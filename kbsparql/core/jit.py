@@ -5,11 +5,13 @@ import logging
 import os
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Generic, TypeVar, cast
 
 import numba
-from numba.core import cgutils, event, imputils, types
+from numba.core import caching, cgutils, event, imputils, types
+from numba.core.runtime import rtsys
 from numba.core.runtime.context import NRTContext
 from numba.experimental import structref
 from numba.extending import intrinsic, register_jitable
@@ -21,15 +23,24 @@ _ANY_ORDER = {"reassoc", "contract", "nsz", "arcp", "nnan"}
 _SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba's own first imports all of its compiler, which takes longer than a short command's work."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def _compile(function: Function, **options: Any) -> Function:
     # Numba names the cached code after this, and would not notice a change to a callee in another file.
     function.__qualname__ += f"_{_SOURCES:x}"
     # Unless it is inlined, a callee may be another kernel's copy, which sums in another order.
     jit = functools.partial(numba.njit, nogil=True, forceinline=True, error_model="numpy", **options)
-    try:
-        return cast(Function, jit(cache=not os.environ.get("KBSPARQL_NO_CACHE"))(function))
-    except RuntimeError:  # numba found no folder that it may write its cache to
-        return cast(Function, jit()(function))
+    compiled = jit()(function)
+    if not os.environ.get("KBSPARQL_NO_CACHE"):
+        with suppress(RuntimeError):  # numba found no folder that it may write its cache to
+            compiled._cache = _Cache(function)
+    return cast(Function, compiled)
 
 
 def kernel(function: Function) -> Function:

@@ -10,7 +10,8 @@ from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, sparse
+import scipy
+from scipy import sparse
 
 from kbsparql.core.arrays import Array
 from kbsparql.core.slices import Slice, gathered, slices_of, spread
@@ -101,7 +102,7 @@ def eigenvector_start(tensor: Tensor, rank: int, seed: int, workers: Workers) ->
 
     def step(vectors: Array) -> Array:
         product = S @ (S @ vectors) + D @ (D.T @ vectors)
-        return linalg.qr(product, mode="economic", overwrite_a=True, check_finite=False)[0]
+        return scipy.linalg.qr(product, mode="economic", overwrite_a=True, check_finite=False)[0]
 
     width = min(rank + _SPARE_VECTORS, count)
     basis = random_stream(seed, "eigenvectors").standard_normal((count, width), np.float32)

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse, special
+import scipy
+from scipy import sparse
 
 from kbsparql.core import rescal
 from kbsparql.core.arrays import NOBODY, Array
@@ -42,7 +43,7 @@ class _Queries(NamedTuple):
     weight: float  # how many each stands for
 
     def gradient(self, rows: Array) -> Array:
-        return self.weight * special.expit(rows @ self.vectors.T - self.log_totals) @ self.vectors
+        return self.weight * scipy.special.expit(rows @ self.vectors.T - self.log_totals) @ self.vectors
 
 
 def folded_in(factors: Factors, trained: Evidence, graph: Evidence, before: Array, seed: int) -> Factors:
@@ -137,7 +138,7 @@ class _Fit:
                 queries = A[sources[chosen]] @ R[relation]
                 true_scores = np.einsum("ij,ij->i", queries, A[answers[chosen]])
                 scores = np.where(rivals == answers[chosen, None], -np.inf, queries @ A[rivals].T + bias)
-                log_totals.append(np.logaddexp(true_scores, special.logsumexp(scores, axis=1)) - MARGIN)
+                log_totals.append(np.logaddexp(true_scores, scipy.special.logsumexp(scores, axis=1)) - MARGIN)
                 vectors.append(queries)
         return _Queries(np.concatenate(vectors), np.concatenate(log_totals), stride)
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy
 
 from kbsparql.core.arrays import Array, distinct, ids
 from kbsparql.core.walk import has_edges
@@ -45,7 +45,7 @@ class Judge:
         def of(relation: int) -> Array:
             scores = self._scores(factors, relation)
             leads, weight = scores.rivals - scores.own, np.log(scores.stood_for(np.ones(1)).clip(1))
-            totals = (special.logsumexp(times * leads, axis=1) + weight for times in _SHARPNESS)
+            totals = (scipy.special.logsumexp(times * leads, axis=1) + weight for times in _SHARPNESS)
             return np.array([np.logaddexp(0, total).sum() for total in totals])
 
         losses = np.zeros((len(factors.R), len(_SHARPNESS)))

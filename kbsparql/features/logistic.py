@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse, special
+import scipy
+from scipy import sparse
 
 from kbsparql.core import logistic, rescal
 from kbsparql.core.arrays import Array, Lists, ids
@@ -70,7 +71,9 @@ class _Fit:
     def __init__(self, slices: list[Slice], count: int, rank: int, seed: int) -> None:
         self._slices, self._random = slices, random_stream(seed, "logistic")
         self._linked = [np.sort(one.links.entities) for one in slices]
-        self.offsets = special.logit([(len(own) + 0.5) / (count**2 + 1) for own in self._linked]).astype("f4")
+        self.offsets = scipy.special.logit(
+            [(len(own) + 0.5) / (count**2 + 1) for own in self._linked]
+        ).astype("f4")
         self.A = _INIT * self._random.standard_normal((count, rank), np.float32)
         self.cores = self._random.standard_normal((len(slices), rank, rank), np.float32) / math.sqrt(rank)
         self._A_history, self._core_history = np.ones_like(self.A), np.ones_like(self.cores)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse, special
+import scipy
+from scipy import sparse
 
 from kbsparql.core import linear, path_features
 from kbsparql.core.arrays import Array, Lists, Reach, ids, offsets_of
@@ -85,7 +86,7 @@ def _rows(
     """The examples, as features, rows per example and bias. Each edge is hidden from its walk."""
     sources, answers, answer_parts = edges
     # Without an even part, entities that the prior rules out would never oppose a weight in their favour.
-    chance = special.softmax(_FLATTER * model.prior_scores(prior.parts))
+    chance = scipy.special.softmax(_FLATTER * model.prior_scores(prior.parts))
     chance = (1 - _EVEN_PART) * chance + _EVEN_PART / graph.entity_count
     scores = np.log(chance / chance.max()) / _FLATTER
     draws = random.choice(graph.entity_count, (len(sources), _DRAWN_RIVALS), p=chance)

@@ -15,7 +15,8 @@ from kbsparql.core.arrays import NOBODY
 from kbsparql.errors import KbsparqlError, UsageError
 from kbsparql.graph.raw import RawGraph
 from kbsparql.graph.snapshot import Snapshot
-from kbsparql.graph.triples import Candidate, are_sources, as_candidate, is_source
+from kbsparql.graph.triple_sources import are_sources, is_source
+from kbsparql.graph.triples import Candidate, as_candidate
 from kbsparql.options import DEFAULT_BASE
 from kbsparql.store import literals, table_cells
 from kbsparql.store.opening import is_store_object

@@ -8,7 +8,7 @@ import itertools
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.sparse import csgraph
+from scipy import sparse
 
 from kbsparql.core.arrays import NOBODY, Array
 from kbsparql.graph.counterparts import DEPTH, alike, mixed, refined
@@ -56,7 +56,9 @@ class _Unsettled:
                 break
         rows = np.vstack([self.old, self.new])
         rows = rows[self.is_open[rows[:, 0]] & self.is_open[rows[:, 2]]]
-        count, groups = csgraph.connected_components(incidence(rows[:, 0], rows[:, 2], (len(colours),) * 2))
+        count, groups = sparse.csgraph.connected_components(
+            incidence(rows[:, 0], rows[:, 2], (len(colours),) * 2)
+        )
         hashes = np.zeros(count, np.uint64)
         np.add.at(hashes, groups[nodes], mixed(colours[nodes]))
         was, now = _distinct(groups[self.was]), _distinct(groups[self.now])

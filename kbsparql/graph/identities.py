@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csgraph
+from scipy import sparse
 
 from kbsparql import terms
 from kbsparql.core.arrays import NOBODY, Array, complete_rows, ids
@@ -59,7 +59,7 @@ class Identities:
         denied = raw.denied[raw.denied[:, 1] == raw.number(terms.SAME_AS)]
         apart = np.vstack([raw.rows_of(_DIFFERENT)[:, ::2], denied[:, ::2], rejected])
         joined = incidence(same[:, 0], same[:, 1], (len(raw.keys),) * 2)
-        thing = csgraph.connected_components(joined, directed=False)[1]
+        thing = sparse.csgraph.connected_components(joined, directed=False)[1]
         as_entity = entities.find_all(raw.keys)
         own = np.zeros(len(entities), np.int32)
         own[as_entity[as_entity != NOBODY]] = thing[as_entity != NOBODY]

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from pyoxigraph import Literal, NamedNode, Quad, Triple
@@ -17,7 +17,9 @@ from kbsparql.errors import TooLittleDataError
 from kbsparql.graph.term_index import TermIndex
 from kbsparql.parallel import progress
 from kbsparql.store.literals import canonical
-from kbsparql.store.source import Review, Source
+
+if TYPE_CHECKING:
+    from kbsparql.store.source import Review, Source
 
 DENIAL = tuple(terms.OWL + name for name in ("sourceIndividual", "assertionProperty", "targetIndividual"))
 
@@ -89,7 +91,7 @@ class RawGraph:
         return self.index(self.keys[number] for number in distinct(numbers).tolist())
 
 
-def read(source: Source, may_be_empty: bool = False) -> RawGraph:
+def read(source: "Source", may_be_empty: bool = False) -> RawGraph:
     number, rows = _numbered(progress("Reading", items=source.facts()))
     source.check_terms(number)
     raw = _encoded(number, rows, source.reviews)
@@ -127,7 +129,7 @@ def _numbered(facts: Iterable[Quad | Triple]) -> tuple[dict[terms.Node, int], "a
         memory.check(need, f"Reading the first {len(rows) // 3:,} triples", _IF_TOO_MANY)
 
 
-def _encoded(number: dict[terms.Node, int], rows: "array[int]", reviews: Sequence[Review]) -> RawGraph:
+def _encoded(number: dict[terms.Node, int], rows: "array[int]", reviews: Sequence["Review"]) -> RawGraph:
     accepted, rejected = (
         ids([number[term] for review in reviews if review.accepted == kind for term in review[:3]])
         for kind in (True, False)

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse import csgraph
 
 from kbsparql import terms
 from kbsparql.core.arrays import NOBODY, Array, Lists, distinct_rows, ids, offsets_of, run_starts
@@ -77,7 +76,7 @@ class Restatements(Shared):
         """A number per entity, which its copies share."""
         count = self._graph.entity_count
         same = incidence(*self._graph.edges(2 * self._same_as), (count, count))
-        copies = csgraph.connected_components(same)[1]
+        copies = sparse.csgraph.connected_components(same)[1]
         return ids(np.where(np.bincount(copies)[copies] <= _MOST_COPIES, copies, count + np.arange(count)))
 
     @cached_property

@@ -4,7 +4,7 @@ import logging
 from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import csgraph
+from scipy import sparse
 
 from kbsparql.core.arrays import NOBODY, Array, distinct, distinct_rows
 from kbsparql.graph.hierarchy import incidence
@@ -39,7 +39,7 @@ def _expression_nodes(raw: RawGraph) -> Array:
     is_blank = raw.is_blank
     nodes, cells = nodes[is_blank[nodes]], _using(raw, RDF + "first", RDF + "rest")
     cells = cells[is_blank[cells[:, 0]] & is_blank[cells[:, 2]]]
-    parts = csgraph.connected_components(incidence(cells[:, 0], cells[:, 2], (len(raw.keys),) * 2))[1]
+    parts = sparse.csgraph.connected_components(incidence(cells[:, 0], cells[:, 2], (len(raw.keys),) * 2))[1]
     return np.flatnonzero(np.isin(parts, parts[nodes]))
 
 

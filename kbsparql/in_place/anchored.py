@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from scipy import special
+import scipy
 
 from kbsparql.core import shortlist
 from kbsparql.core.arrays import NOBODY, Array, ids
@@ -34,7 +34,7 @@ def anchor_of(snapshot: Snapshot, families: Families, relation: int, answers: Ar
     order = np.lexsort((-np.bincount(answers, minlength=len(scores)), -scores))
     return Anchor(
         [snapshot.entities.keys[entity] for entity in order[:_POOL].tolist()],
-        float(special.logsumexp(np.append(scores[order[_POOL:]], scores.min()))),
+        float(scipy.special.logsumexp(np.append(scores[order[_POOL:]], scores.min()))),
         float(panel.prior.expectation.log_total),
         float(np.log(links)),
     )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy import optimize
+import scipy
 
 from kbsparql.core.arrays import Array, ids
 from kbsparql.core.chance import INPUTS, log_chance, tempered
@@ -35,7 +35,7 @@ def _trust(unseen: list[Array], most_odds: Array, samples: Sequence[Sample]) -> 
     def loss(trust: float) -> float:
         return contrast.loss(offset + log_chance(tempered(z, trust)), is_held_out, weight)
 
-    return float(optimize.minimize_scalar(loss, bounds=(_LEAST_TRUST, 1.0), method="bounded").x)
+    return float(scipy.optimize.minimize_scalar(loss, bounds=(_LEAST_TRUST, 1.0), method="bounded").x)
 
 
 def fit(

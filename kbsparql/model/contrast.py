@@ -4,7 +4,8 @@ import itertools
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import optimize, sparse, special
+import scipy
+from scipy import sparse
 
 from kbsparql.core.arrays import Array, ids, offsets_of
 from kbsparql.core.chance import FIRST_EVIDENCE, INPUTS, inputs, log_chance, log_chance_slope
@@ -26,14 +27,14 @@ _START[FIRST_EVIDENCE] = _LEAD_START
 
 def loss(log_odds: Array, is_held_out: Array, weight: Array) -> float:
     """The negative log-likelihood, given each row's log-odds of being a held-out link."""
-    return float(-weight @ special.log_expit(np.where(is_held_out, log_odds, -log_odds)))
+    return float(-weight @ scipy.special.log_expit(np.where(is_held_out, log_odds, -log_odds)))
 
 
 def _weights_of(parameters: Array) -> tuple[Array, Array]:
     """Each predicate's weights, from a shared row and one of its own, and their derivatives."""
     free = _START + parameters[0] + parameters[1:]
     positive = np.logaddexp(0, 2 * free) / 2
-    return np.where(_IS_EVIDENCE, positive, free), np.where(_IS_EVIDENCE, special.expit(2 * free), 1.0)
+    return np.where(_IS_EVIDENCE, positive, free), np.where(_IS_EVIDENCE, scipy.special.expit(2 * free), 1.0)
 
 
 class Contrast:
@@ -72,7 +73,7 @@ class Contrast:
             """Each row's z and log-odds, and the slope and expected curvature of its loss by z."""
             z = np.concatenate([x @ w for x, w in zip(self._rows, weights, strict=True)])
             log_odds, steepness = (z, 1.0) if most_odds is None else (log_chance(z), log_chance_slope(z))
-            chance, scaled = special.expit(offset + log_odds), weight * steepness
+            chance, scaled = scipy.special.expit(offset + log_odds), weight * steepness
             return (
                 z,
                 offset + log_odds,
@@ -90,7 +91,7 @@ class Contrast:
             penalty = float((ridge * parameters**2).sum() / 2)
             return penalty + loss(log_odds, is_held_out, weight), (gradient * scale).ravel()
 
-        best = optimize.minimize(
+        best = scipy.optimize.minimize(
             objective,
             np.zeros(ridge.size),
             jac=True,

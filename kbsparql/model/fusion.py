@@ -6,7 +6,7 @@ links with the object of another link of the same predicate.
 """
 
 import numpy as np
-from scipy import optimize, special
+import scipy
 
 from kbsparql.core.arrays import Array, rows_among
 from kbsparql.model.trained import Trained
@@ -42,9 +42,9 @@ def log_ratio(true: Array, false: Array, asked: Array) -> Array:
     def loss(line: Array) -> float:
         z = line[0] + line[1] * x + np.log(len(true) / len(false))
         penalty = _RIDGE * (line[0] ** 2 / 16 + (line[1] - _USUAL_SLOPE) ** 2) / 2
-        return float(penalty - special.log_expit(np.where(is_true, z, -z)).sum())
+        return float(penalty - scipy.special.log_expit(np.where(is_true, z, -z)).sum())
 
-    height, slope = optimize.minimize(loss, [0.0, _USUAL_SLOPE], bounds=[(None, None), (0, None)]).x
+    height, slope = scipy.optimize.minimize(loss, [0.0, _USUAL_SLOPE], bounds=[(None, None), (0, None)]).x
     return height + slope * (_score(asked) - centre)
 
 
@@ -56,5 +56,5 @@ def fuse(model: Trained, confidence: Array, extracted: Array, workers: Workers) 
     )
     # The swapped links include missing ones. Only this share of them are errors.
     evidence -= np.log1p(-np.minimum(confidence, _SUREST))
-    prior = special.logit(np.clip(extracted, 1 - _SUREST, _SUREST))
-    return np.where(confidence > 0, special.expit(prior + evidence), 0.0)
+    prior = scipy.special.logit(np.clip(extracted, 1 - _SUREST, _SUREST))
+    return np.where(confidence > 0, scipy.special.expit(prior + evidence), 0.0)

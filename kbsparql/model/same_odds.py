@@ -7,7 +7,8 @@ duplicates. That share is fitted along with a logistic model of the pairs.
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import optimize, sparse, special
+import scipy
+from scipy import sparse
 
 from kbsparql.core.arrays import Array
 
@@ -31,7 +32,7 @@ class SameOdds(NamedTuple):
 
     def confidence(self, features: sparse.csr_array) -> Array:
         """For pairs that are not known to be the same."""
-        return special.expit(features @ self.weights + np.log1p(-self.stated_share))
+        return scipy.special.expit(features @ self.weights + np.log1p(-self.stated_share))
 
 
 def is_enough(status: Array) -> bool:
@@ -72,8 +73,8 @@ def _likeliest(
     transposed = features.T
 
     def loss(values: Array) -> tuple[float, Array]:
-        steps, share = values[:-1], special.expit(values[-1])
-        same, factor = special.expit(features @ (expected + spread * steps)), sign + turn * share
+        steps, share = values[:-1], scipy.special.expit(values[-1])
+        same, factor = scipy.special.expit(features @ (expected + spread * steps)), sign + turn * share
         chance = base + factor * same + _SMALLEST
         pull = stands_for * same / chance
         # Two imagined duplicates, one stated and one not, keep the share off 0 and 1.
@@ -81,7 +82,7 @@ def _likeliest(
         at_steps = spread * (transposed @ (pull * factor * (1 - same))) - steps
         return -total, -np.append(at_steps, pull @ turn * share * (1 - share) + 1 - 2 * share)
 
-    best = optimize.minimize(
+    best = scipy.optimize.minimize(
         loss, np.zeros(len(spread) + 1), jac=True, method="L-BFGS-B", options={"maxiter": _MOST_STEPS}
     ).x
-    return expected + spread * best[:-1], special.expit(best[-1])
+    return expected + spread * best[:-1], scipy.special.expit(best[-1])

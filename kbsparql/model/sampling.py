@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy
 
 from kbsparql.core.arrays import Array, ids
 from kbsparql.core.chance import ceiling
@@ -70,7 +70,7 @@ def from_shortlists(
     # One number per entity, so that blocks of the walk cannot change what is drawn.
     source_luck, answer_luck = random.random((2, len(expectation)))
     for sources, answers, side in ranker.shortlists(relation, ids(chosen)):
-        appeal = special.expit(side["odds"]) * np.maximum(
+        appeal = scipy.special.expit(side["odds"]) * np.maximum(
             1, 0.2 * np.exp(expectation[sources])
         ) + 0.02 * np.exp(np.minimum(expectation[sources], 0)) * (side["known"] == 0)
         chance = np.minimum(generosity * (2 * appeal + 0.004), 1) * (

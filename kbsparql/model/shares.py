@@ -1,7 +1,7 @@
 """Dividing a triple's score among the families."""
 
 import numpy as np
-from scipy import special
+import scipy
 
 from kbsparql.core.arrays import ids
 from kbsparql.model.ballot import COLUMN, COLUMNS
@@ -19,7 +19,7 @@ def _leads(ranker: Ranker, relation: int, source: int, answer: int) -> dict[str,
     for family, amount in zip(COLUMNS.values(), ranker.vote.leads(relation, own - ahead, own), strict=False):
         leads[family] += amount
 
-    by_graph = special.expit(own[COLUMN["graph score"]] - own[COLUMN["latent score"]])
+    by_graph = scipy.special.expit(own[COLUMN["graph score"]] - own[COLUMN["latent score"]])
     both = leads.pop("both")
     leads["latent"] += (1 - by_graph) * both
     graph = leads.pop("graph") + by_graph * both

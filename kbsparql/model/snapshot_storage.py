@@ -29,7 +29,10 @@ def stored(snapshot: Snapshot) -> tuple[dict[str, Any], dict[str, Array]]:
             arrays |= {f"{index}.{part}.offsets": texts.offsets, f"{index}.{part}.data": texts.data}
     paths = list(snapshot.names.given_paths.values())
     fields = {"prefixes": snapshot.prefixes, "id_base": snapshot.id_base, "paths": paths}
-    return fields | {"conventions": asdict(snapshot.conventions), "looks_around": snapshot.looks_around}, arrays
+    return fields | {
+        "conventions": asdict(snapshot.conventions),
+        "looks_around": snapshot.looks_around,
+    }, arrays
 
 
 def loaded(fields: dict[str, Any], arrays: CheckedArrays) -> Snapshot:

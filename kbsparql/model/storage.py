@@ -1,7 +1,6 @@
 """A trained model as named arrays, and back."""
 
 from dataclasses import asdict
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +29,8 @@ from kbsparql.options import SOFTMAX, TrainingOptions
 
 
 def save(model: Trained, path: Path) -> None:
+    from importlib import metadata  # slow to import, and loading has no need of it
+
     ranker = model.predictor.ranker
     families = ranker.families
     path_models = families.path_models.values()

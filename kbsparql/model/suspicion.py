@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, special
+import scipy
 
 from kbsparql.core import standing
 from kbsparql.core.arrays import Array
@@ -48,7 +48,7 @@ def loss(parameters: Array, inputs: Array, is_wrong: Array, manner: Manner) -> t
     np.maximum(terms[:, 1:], 0, out=terms[:, 1:])
     scores = terms[:, 0] + terms[:, 1:] @ weights
     weight = 1 - (1 - manner.weight_of_a_mistake) * is_wrong
-    slopes = weight * (special.expit(scores) - is_wrong)
+    slopes = weight * (scipy.special.expit(scores) - is_wrong)
     at_terms = np.column_stack([slopes, (terms[:, 1:] > 0) * weights * slopes[:, None]])
     total = (weight * (np.logaddexp(0, scores) - is_wrong * scores)).sum(dtype=np.float64)
     gradient = np.append(inputs.T @ at_terms, slopes @ terms[:, 1:])
@@ -66,7 +66,9 @@ def fit(signs: Array, is_wrong: Array, manner: Manner, random: np.random.Generat
     inputs = np.column_stack([(signs - mean) / spread, np.ones(len(signs), np.float32)])
     start = 0.1 * random.standard_normal(inputs.shape[1] * (1 + _TERMS) + _TERMS)
     given = inputs, is_wrong.astype(np.float32), manner
-    found = optimize.minimize(loss, start, given, "L-BFGS-B", jac=True, options={"maxiter": _ITERATIONS})
+    found = scipy.optimize.minimize(
+        loss, start, given, "L-BFGS-B", jac=True, options={"maxiter": _ITERATIONS}
+    )
     first, weights = _layers(found.x)
     slopes = first[:-1] / spread[:, None]
     offsets = first[-1] - mean @ slopes

@@ -15,9 +15,9 @@ from kbsparql import atomic, terms
 from kbsparql.errors import SourceError, UsageError, WriteError
 from kbsparql.store import text
 from kbsparql.store import vocabulary as kb
-from kbsparql.store.opening import has_scheme
 from kbsparql.store.rdf_file import FORMATS, RdfFile
 from kbsparql.store.records import described
+from kbsparql.store.remote.url import has_scheme
 from kbsparql.tasks.taxonomy import Concept
 
 _PREFIXES = {name: terms.WELL_KNOWN_PREFIXES[name] for name in ("kb", "rdfs", "skos")}

@@ -24,7 +24,8 @@ from kbsparql.shacl import component
 from kbsparql.shacl.demands import TARGETS
 from kbsparql.shacl.offline import OfflineGraph
 from kbsparql.shacl.results import ShapeResult, ShapesReport
-from kbsparql.store.opening import has_scheme, is_path, is_store_object
+from kbsparql.store.opening import is_path, is_store_object
+from kbsparql.store.remote.url import has_scheme
 from kbsparql.store.source import Source
 from kbsparql.tasks.validate import Checker
 

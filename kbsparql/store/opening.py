@@ -1,7 +1,6 @@
 """From what a user names to the adapter for it."""
 
 import os
-import re
 import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -21,6 +20,7 @@ from kbsparql.store.oxigraph import OxigraphFolder, OxigraphStore
 from kbsparql.store.protocol import Store, Target
 from kbsparql.store.rdf_file import RdfFile
 from kbsparql.store.read_options import DEFAULTS, ReadOptions
+from kbsparql.store.remote.url import has_scheme
 from kbsparql.store.stand_in import StandIn
 from kbsparql.store.table import Table
 from kbsparql.store.table_file import TableFile
@@ -60,11 +60,6 @@ def _live(given: Any) -> Any:
     from kbsparql.store.rdflib_graph import RdflibGraph
 
     return RdflibGraph(given)
-
-
-def has_scheme(given: object) -> re.Match[str] | None:
-    """No message should repeat the rest of such a text, since it may hold a password."""
-    return re.match(r"(?i)[a-z][a-z0-9+]+:/", str(given))
 
 
 def _path(given: Any) -> Path:

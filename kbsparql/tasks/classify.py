@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy
 
 from kbsparql.core.arrays import Array
 
@@ -26,7 +26,7 @@ class Labelled(NamedTuple):
 def _right_at_each_cut(score: Array, is_true: Array) -> Array:
     """Blurred, so that the best cut is in the middle of a good stretch and not at a lucky point."""
     gain, edges = np.histogram(score, _CUTS, weights=np.where(is_true, 1.0, -1.0))
-    return special.expit(((edges[1:] + edges[:-1]) / 2 - _CUTS[:, None]) / _BLUR) @ gain
+    return scipy.special.expit(((edges[1:] + edges[:-1]) / 2 - _CUTS[:, None]) / _BLUR) @ gain
 
 
 def _scores(rows: Labelled) -> Array:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from pyoxigraph import NamedNode
-from scipy import special
 
 from kbsparql.core.arrays import Array, rows_among
 from kbsparql.errors import TooLittleDataError
@@ -120,7 +120,7 @@ def _row(
     count, hits = int(inside.sum()), int(right[inside].sum())
     if not count:
         return TrialRow(predicate, least, below, hidden, 0, None, None, None, None, 0.0)
-    low, high = special.betaincinv(hits + 0.5, count - hits + 0.5, [0.025, 0.975]).tolist()  # Jeffreys
+    low, high = scipy.special.betaincinv(hits + 0.5, count - hits + 0.5, [0.025, 0.975]).tolist()  # Jeffreys
     observed, stated = hits / count, float(confidence[inside].mean())
     figures = stated, observed, min(low, observed), max(high, observed), hits / max(hidden, 1)
     return TrialRow(predicate, least, below, hidden, count, *figures)

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from pyoxigraph import Triple
-from scipy import special
 
 from kbsparql.core.arrays import Array, complete_rows, rows_among
 from kbsparql.graph.names import Names
@@ -46,7 +46,7 @@ class Standard:
 
 
 def _are_too_many(doubtful: int, judged: int, alpha: float) -> bool:
-    return doubtful > 0 and special.bdtrc(doubtful - 1, judged, min(_LENIENCE * alpha, 1)) <= _BY_CHANCE
+    return doubtful > 0 and scipy.special.bdtrc(doubtful - 1, judged, min(_LENIENCE * alpha, 1)) <= _BY_CHANCE
 
 
 class Checker:

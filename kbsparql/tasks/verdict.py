@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy
 
 from kbsparql.core.arrays import Array
 from kbsparql.model.ballot import SHORTLIST
@@ -35,6 +35,6 @@ def quality(held_out: Array) -> Quality:
     model, baseline = _reciprocal(held_out["rank"]), _reciprocal(held_out["baseline_rank"])
     verdict, gain = NO_BETTER if count >= _LEAST_TO_DENY else TOO_FEW, model - baseline
     if count >= _LEAST_TO_CONFIRM:
-        noise = special.stdtrit(count - 1, _CERTAINTY) * gain.std(ddof=1) / np.sqrt(count)
+        noise = scipy.special.stdtrit(count - 1, _CERTAINTY) * gain.std(ddof=1) / np.sqrt(count)
         verdict = BETTER if gain.mean() > _MARGIN + noise else verdict
     return Quality(float(model.mean()), float(baseline.mean()), verdict)

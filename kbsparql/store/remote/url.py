@@ -15,6 +15,11 @@ _PORTS = {"http": 80, "https": 443} | dict.fromkeys(BOLT_SCHEMES, 7687)
 _KEPT = "%/:=&?~+!$,;'()*[]@"
 
 
+def has_scheme(given: object) -> re.Match[str] | None:
+    """No message should repeat the rest of such a text, since it may hold a password."""
+    return re.match(r"(?i)[a-z][a-z0-9+]+:/", str(given))
+
+
 class Origin(NamedTuple):
     scheme: str
     host: str
