@@ -41,6 +41,20 @@ class _Parcel(distributed.WorkerPlugin):  # type: ignore[misc]
         _parcels.pop(self.name, None)
 
 
+class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
+    """Puts a name in the place of each shared part of the whole."""
+
+    def __init__(self, file: io.BytesIO, whole: Any, name_of: Callable[[Any], str]) -> None:
+        super().__init__(file, protocol=4)  # later ones can give back unaligned arrays
+        self._whole, self._name_of = whole, name_of
+
+    def persistent_id(self, part: Any) -> str | None:
+        is_shared = isinstance(part, Shared) or (
+            type(part) is np.ndarray and part.nbytes >= _LEAST_SHARED_BYTES
+        )
+        return self._name_of(part) if is_shared and part is not self._whole else None
+
+
 class _Opener(pickle.Unpickler):
     def persistent_load(self, name: str) -> Any:
         return _opened(name)
@@ -81,10 +95,7 @@ class Cluster:
         if id(value) in self._names:
             return self._names[id(value)]
         data = io.BytesIO()
-        pickler = cloudpickle.Pickler(data, protocol=4)
-        pickler.persistent_id = lambda it: self._name_of(it) if it is not value and _is_shared(it) else None
-        pickler.dump(value)
-        del pickler.persistent_id  # which would keep the value alive
+        _Packer(data, value, self._name_of).dump(value)
         parcel = _Parcel(data.getvalue())
         self._sent.add(parcel.name)
         try:
@@ -112,7 +123,3 @@ class Cluster:
                 yield pickle.loads(futures.popleft().result(seconds_left()))
         except distributed.KilledWorker as error:
             raise UsageError("Workers of the cluster keep dying. Give each more memory.") from error
-
-
-def _is_shared(value: Any) -> bool:
-    return isinstance(value, Shared) or (type(value) is np.ndarray and value.nbytes >= _LEAST_SHARED_BYTES)

@@ -12,11 +12,16 @@ from kbsparql.core.standing import SIDE
 from kbsparql.graph.evidence import triples_of
 from kbsparql.model.ballot import SHORTLIST, Queries
 from kbsparql.model.predictor import Predictor
+from kbsparql.model.ranker import Ranker
 from kbsparql.parallel import Workers, blocks
 
 _SOURCES_PER_TASK = 10_000
 _SOURCES_PER_ROUND = 1000
 _FIRST_LOOK = 4
+_MANY_SOURCES = 50_000
+_SOURCES_TO_COMPARE = 2000
+_SOURCES_PASSED_OVER = 0.005
+_ROUNDING = 0.01
 
 
 class Found(NamedTuple):
@@ -93,6 +98,21 @@ def _source_ceilings(predictor: Predictor, relation: int) -> Array:
     return np.full(predictor.ranker.graph.entity_count, np.inf)
 
 
+def _are_like_sources(ranker: Ranker, relation: int) -> Array:
+    """False for entities that look less like a source than nearly all do once they lose their few answers."""
+    graph, prior = ranker.graph, ranker.panel(relation ^ 1).prior
+    sources, answers = graph.edges(relation)
+    one_each = np.unique(sources, return_index=True)[1]
+    if len(one_each) < _SOURCES_TO_COMPARE:
+        return np.ones(graph.entity_count, bool)
+    tried = one_each[np.linspace(0, len(one_each) - 1, _SOURCES_TO_COMPARE).astype(int)]
+    rows = graph.profiles.without_edges(
+        relation ^ 1, answers[tried], sources[tried], np.ones(len(tried), bool)
+    )
+    lowest = np.quantile(prior.log_expected(prior.parts_of(rows)), _SOURCES_PASSED_OVER)
+    return ranker.source_expectation(relation) >= lowest - _ROUNDING
+
+
 def best(predictor: Predictor, questions: Sequence[Question], top: int, least: float) -> Found:
     """The `top` answers over all the questions."""
     rounds = []
@@ -124,6 +144,8 @@ def above(
 
     def questions(lead: int) -> list[Question]:
         hopeful = _source_ceilings(predictor, lead) >= least
+        if np.count_nonzero(hopeful) > _MANY_SOURCES:
+            hopeful &= _are_like_sources(predictor.ranker, lead)
         sources = ids(np.flatnonzero(hopeful if subjects is None or lead & 1 else hopeful & subjects))
         return [Question(lead, sources[block]) for block in blocks(len(sources), _SOURCES_PER_TASK)]
 
