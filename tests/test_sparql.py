@@ -152,3 +152,17 @@ def test_a_rank_may_have_any_size_and_any_integer_type(kb, films):
     rank = Literal("01", datatype=NamedNode("http://www.w3.org/2001/XMLSchema#unsignedShort"))
     best = films.functions()[NamedNode("urn:kbsparql:object")]
     assert best(ex("ford"), ex("starredIn"), rank) == ex("starWars")
+
+
+@pytest.mark.parametrize(
+    "nested",
+    [
+        lambda n: "ASK " + "{" * n + "}" * n,
+        lambda n: "ASK { FILTER" + "(" * (n - 1) + "1" + ")" * (n - 1) + "}",
+    ],
+)
+def test_nesting_that_would_crash_the_parser_is_refused(nested, films):
+    kb = kbsparql.connect(FILMS, films)
+    assert kb.query(nested(200)) is True
+    with pytest.raises(kbsparql.QueryError, match="nest deeper"):
+        kb.query(nested(20_000))

@@ -291,6 +291,9 @@ def test_load_reads_a_document(make, tmp_path):
             kb.update(f"{PREFIX} LOAD <{url}more.ttl> INTO GRAPH :g; LOAD SILENT <{url}none.ttl>")
             with pytest.raises(kbsparql.QueryError, match="Cannot LOAD"):
                 kb.update(f"DROP ALL; LOAD <{url}none.ttl>")
+            with pytest.raises(kbsparql.QueryError, match=r"none\.ttl") as refused:
+                kb.update(f"LOAD <{url.replace('://', '://me:secret@')}none.ttl?key=secret>")
+            assert "secret" not in str(refused.value)
         finally:
             web.shutdown()
     assert quads(store) == parsed(":g { :b :p :c }")

@@ -1,6 +1,7 @@
 """Working out what an update would change, without touching the store."""
 
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -17,6 +18,8 @@ from kbsparql.store.operations import Manage, Modify, Operation
 from kbsparql.store.records import Graph
 from kbsparql.store.transaction import rows_after
 from kbsparql.store.union import DEFAULT, Union, in_graph
+
+_URL_SECRETS = re.compile(r"(?<=://)[^\s/<>]*@|\?[^\s<>]+")  # the user part, and the query string
 
 
 def change_of(
@@ -194,5 +197,5 @@ class _Draft:
             loaded.update(f"LOAD {url}")
         except (OSError, RuntimeError, SyntaxError, ValueError) as error:
             if not is_silent:
-                raise QueryError(f"Cannot LOAD {url}: {error}") from None
+                raise QueryError(_URL_SECRETS.sub("", f"Cannot LOAD {url}: {error}")) from None
         self._edit([], [self._placed(in_graph(quad.triple, *into)) for quad in loaded])

@@ -25,6 +25,7 @@ def run_query(
     **dataset: Any,
 ) -> Consumed:
     """dataset: Oxigraph's `default_graph` and `named_graphs`."""
+    sparql_text.check_nesting(text)
     try:
         return consume(store.query(text, prefixes=prefixes, custom_functions=functions, **dataset))
     except BaseException as error:

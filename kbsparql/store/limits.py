@@ -2,6 +2,7 @@
 
 STATEMENT_SIZE = 16_000_000  # Oxigraph's own buffer ends at 2**24 bytes
 NESTING = 100  # of triple terms, which Oxigraph copies by recursion
+SPARQL_NESTING = 200  # Oxigraph parses by recursion
 JSON_NESTING = 500  # Oxigraph's time is cubic in it
 XML_NESTING = 10_000  # and quadratic in this
 CHAINED_TERMS = 1000  # Oxigraph follows them by recursion

@@ -3,6 +3,9 @@
 import re
 from collections.abc import Iterator, Mapping
 
+from kbsparql.errors import QueryError
+from kbsparql.store import limits
+
 Token = re.Match[str]
 """`lastgroup` is its kind: iri, string, language, number, variable, word or mark."""
 
@@ -50,6 +53,8 @@ def _scanned(text: str) -> Iterator[tuple[Token, bool]]:
             is_expression = token[0] == "(" and (is_announced or levels[-1] != "triples")
             levels.append("expression" if is_expression else "triples")
             is_announced = False
+            if len(levels) > limits.SPARQL_NESTING + 1:
+                raise QueryError(f"The brackets nest deeper than the limit of {limits.SPARQL_NESTING}.")
         elif kind == "mark" and token[0] in _CLOSING and len(levels) > 1:
             levels.pop()
         if kind:
@@ -58,6 +63,11 @@ def _scanned(text: str) -> Iterator[tuple[Token, bool]]:
 
 def tokens_of(text: str) -> list[Token]:
     return [token for token, _ in _scanned(text)]
+
+
+def check_nesting(text: str) -> None:
+    if sum(map(text.count, "({[")) > limits.SPARQL_NESTING:
+        tokens_of(text)
 
 
 def keyword(token: Token) -> str:

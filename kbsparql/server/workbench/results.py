@@ -81,7 +81,8 @@ class _Exporting(Answering):
     def _written(self, result: LazyResult) -> Document:
         (headings, rows), body = _table(result), io.BytesIO()
         # Without the byte order mark, Excel does not take the file for UTF-8.
-        writer = csv.writer(io.TextIOWrapper(body, "utf-8-sig", newline="", write_through=True))
+        file = io.TextIOWrapper(body, "utf-8-sig", newline="", write_through=True)
+        writer = csv.writer(file, quoting=csv.QUOTE_ALL)  # or a split at semicolons could start a cell
         writer.writerow(headings)
         for row in rows:
             writer.writerow(map(self._cell, row))
