@@ -30,7 +30,7 @@ def _shapes(predicate: rdflib.URIRef) -> list[rdflib.Graph]:
     """With sh:sparql, and with ours."""
     query = (
         f"SELECT $this ?value {{ $this <{predicate}> ?value "
-        f"FILTER(<{terms.KB}pValue>($this, <{predicate}>, ?value) <= {_ALPHA}) }}"
+        f"FILTER(<{terms.KB}pValue>($this, <{predicate}>, ?value) <= {_ALPHA:e}) }}"
     )
     constraints = (
         f'sh:sparql [ sh:select "{query}" ]',
