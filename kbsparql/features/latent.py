@@ -1,9 +1,9 @@
 """The latent family: RESCAL factors, trained by sampled softmax."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -159,7 +159,8 @@ class Trainer:
                 sources, answers = (side[chosen] for side in edges[relation])
                 luck = self._random.random(self._effort.rivals)
                 first, last = spans[relation]
-                rivals, bias = shared_rivals(last - first, sorted_answers[relation], luck)
+                counting = partial(graph.answer_counts, relation ^ 1) if relation < self._relations else None
+                rivals, bias = shared_rivals(last - first, sorted_answers[relation], luck, counting)
                 rivals += first
                 entities = np.concatenate([sources, answers, rivals])
                 # Copies, so that a gradient does not depend on when its thread gets to it.
@@ -189,13 +190,21 @@ class Trainer:
         rescal.adagrad(core, history, self._core_rows, at_core, np.float32(batch.pace * _CORE_RATE))
 
 
-def shared_rivals(entity_count: int, sorted_answers: Array, luck: Array) -> tuple[Array, Array]:
-    """Rivals that a batch shares, half of them answers of the relation, with their log-Q correction."""
+def shared_rivals(
+    entity_count: int, sorted_answers: Array, luck: Array, counting: Callable[[Array], Array] | None = None
+) -> tuple[Array, Array]:
+    """Rivals that a batch shares, half of them answers of the relation, with their log-Q correction.
+
+    counting: a quicker way to how often each is among the answers.
+    """
     if entity_count <= len(luck):
         return ids(np.arange(entity_count)), np.full(entity_count, MARGIN, np.float32)
     half = len(luck) // 2
     drawn = sorted_answers[ids(luck[:half] * len(sorted_answers))], ids(luck[-half:] * entity_count)
     rivals, times = np.unique(np.concatenate(drawn), return_counts=True)
-    frequency = np.searchsorted(sorted_answers, rivals, "right") - np.searchsorted(sorted_answers, rivals)
+    if counting:
+        frequency = counting(rivals)
+    else:
+        frequency = np.searchsorted(sorted_answers, rivals, "right") - np.searchsorted(sorted_answers, rivals)
     expected = half * (frequency / len(sorted_answers) + 1 / entity_count)
     return rivals, (MARGIN + np.log(times / expected)).astype(np.float32)

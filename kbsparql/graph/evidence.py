@@ -60,6 +60,8 @@ class Evidence(Protocol):
     def answers(self, relation: int, sources: Array) -> Lists:
         """The stated answers of each source."""
 
+    def answer_counts(self, relation: int, sources: Array) -> Array: ...
+
     def connecting_paths(
         self, relation: int, sources: Array, answers: Array, budget: int
     ) -> Iterator[tuple[Path, int]]:
