@@ -31,7 +31,7 @@ from benchmarks import arguments, tables
 _PRODUCT = "?a ?b ?c . ?d ?e ?f . ?g ?h ?i . ?j ?k ?l . ?m ?n ?o"
 ENDLESS = f"SELECT (COUNT(*) AS ?count) {{ {_PRODUCT} }}"
 HUNGRY = f"SELECT * {{ {_PRODUCT} }} ORDER BY ?c"
-DEEP = f"ASK {{ FILTER({'(' * 30_000}1{')' * 30_000}) }}"
+DEEP = f"ASK {{ FILTER({'!' * 300_000}true) }}"  # the parser recurses without any bracket
 
 _HEADERS = {"Content-Type": "application/sparql-query", "Accept": "text/tab-separated-values"}
 _SAMPLED_LINKS = 200

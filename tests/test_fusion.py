@@ -1,18 +1,18 @@
 """Candidates that carry an extractor's confidence, and telling true triples from false ones."""
 
 import numpy as np
+import pyoxigraph as ox
 import pytest
-from graphs import DEMO_LEFT_OUT, triples_of
+from graphs import DEMO, DEMO_LEFT_OUT, EX, triples_of
 from scipy import special
 
 import kbsparql
 from kbsparql.tasks import classify
 
 
-@pytest.fixture(scope="module")
-def labelled(demo):
-    """The links left out of the demo graph, and the same with another object of the predicate."""
-    true, snapshot = sorted(triples_of(DEMO_LEFT_OUT), key=str), demo._state().snapshot
+def with_false_ones(true, model):
+    """Those have another object of the predicate."""
+    snapshot = model._state().snapshot
     stated = {snapshot.names.triple_terms(*row) for row in snapshot.links.tolist()}
     random, false = np.random.default_rng(0), []
     for subject, predicate, _ in true * 3:
@@ -21,15 +21,27 @@ def labelled(demo):
     return true, sorted(set(false) - stated - set(true), key=str)
 
 
-def test_the_two_together_beat_each_alone(demo, labelled):
-    true, false = labelled
+@pytest.fixture(scope="module")
+def labelled(demo):
+    return with_false_ones(sorted(triples_of(DEMO_LEFT_OUT), key=str), demo)
+
+
+def test_the_two_together_beat_each_alone():
+    """On links that are missing at random. Those of demo-left-out.ttl nearly all follow from a rule."""
+    whole = sorted(triples_of(DEMO) | triples_of(DEMO_LEFT_OUT), key=str)
+    hidden = [it for it in whole[::10] if it[1].value.startswith(EX)]
+    store = ox.Store()
+    store.extend(ox.Quad(*it) for it in set(whole) - set(hidden))
+    model = kbsparql.train(store, effort="quick")
+    known = [it for it in hidden if model.names.has_entity(it[0]) and model.names.has_entity(it[2])]
+    true, false = with_false_ones(known, model)
     triples, is_true = (true + false) * 5, np.tile(np.arange(len(true + false)) < len(true), 5)
     noise = np.random.default_rng(0).standard_normal(len(triples))
     extracted = special.expit(1.5 * (noise + 1.5 * (is_true - 0.5)) + np.log(len(true) / len(false)))
-    combined = demo.score([(*triple, value) for triple, value in zip(triples, extracted, strict=True)])
-    errors = [np.mean((values - is_true) ** 2) for values in (combined, extracted, demo.score(triples))]
+    combined = model.score([(*triple, value) for triple, value in zip(triples, extracted, strict=True)])
+    errors = [np.mean((values - is_true) ** 2) for values in (combined, extracted, model.score(triples))]
     assert errors[0] < min(errors[1:])
-    assert demo.score([(*triples[0], extracted[0])])[0] == combined[0]
+    assert model.score([(*triples[0], extracted[0])])[0] == combined[0]
 
 
 def test_a_table_with_confidences_gets_all_three(cli, films_file, tmp_path):

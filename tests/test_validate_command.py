@@ -132,7 +132,9 @@ def test_a_corrected_value_is_no_second_value(demo):
 
 def test_since_learns_from_the_old_version(demo, cli, monkeypatch):
     learned = []
-    monkeypatch.setattr(connection, "learn", lambda snapshot, *_: learned.append(snapshot) or demo._learned())
+    monkeypatch.setattr(
+        connection, "learn", lambda snapshot, *_, **__: learned.append(snapshot) or demo._learned()
+    )
     outcome = cli("validate", demo_with("new.ttl", WRONG), "--since", DEMO, "--jobs", 1)
     assert outcome.status == 1 and "one is trained" in outcome.err
     assert [snapshot.names.has_entity("ex:lem") for snapshot in learned] == [False]

@@ -109,12 +109,12 @@ class Trainer:
     def __init__(
         self, graph: Evidence, effort: Effort, seed: int, penalty: float = PENALTY, with_classes: bool = False
     ) -> None:
-        # Few entities or few links cannot fill many dimensions.
-        widest = min(graph.entity_count / 2, math.sqrt(graph.edge_count / 2))
-        rank = min(affordable_rank(graph, effort), 16 * math.ceil(widest / 16))
         random = random_stream(seed, "factors")
         # The coupled factorisation: tokens and classes get rows after the entities, and a relation.
         self._marks = held = marks_of(graph, with_classes)
+        # Few entities or few facts cannot fill many dimensions.
+        widest = min(graph.entity_count / 2, math.sqrt(graph.edge_count / 2 + held.nnz))
+        rank = min(affordable_rank(graph, effort), 16 * math.ceil(widest / 16))
         self._entities, self._relations = graph.entity_count, graph.relation_count
         cores = self._relations + (2 if held.shape[1] else 0)
         self._A = _INIT * random.standard_normal((sum(held.shape), rank), np.float32)

@@ -186,7 +186,7 @@ class LinkGraph(Walking, Shared):
     @cached_property
     def types(self) -> sparse.csr_array:
         columns, shape = np.flatnonzero(self.classes >= 0), (self.entity_count, len(self.classes))
-        return self.instances @ incidence(self.classes[columns], columns, shape)
+        return (self.instances @ incidence(self.classes[columns], columns, shape)).sorted_indices()
 
     @cached_property
     def profiles(self) -> Profiles:

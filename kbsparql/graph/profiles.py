@@ -58,7 +58,7 @@ class Profiles:
         looks_around: bool,
     ) -> None:
         self.neighbours = neighbours
-        self.types, self.tokens, self.typing_relations = types.sorted_indices(), tokens, typing_relations
+        self.types, self.tokens, self.typing_relations = types, tokens, typing_relations
         self.degree = counts.sum(axis=1).astype(np.float64)
         self.blocks = column_blocks(types.shape[1], counts.shape[1], len(tokens.common))
         adjacent = (
