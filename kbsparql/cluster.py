@@ -7,18 +7,27 @@ import uuid
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from importlib import metadata
 from typing import Any
 
 import cloudpickle
 import distributed
 import numpy as np
+import tenacity
 
 from kbsparql.errors import UsageError
 from kbsparql.parallel import Shared, one_blas_thread
 
 _PATIENCE_SECONDS = 30
 _LEAST_SHARED_BYTES = 100_000
+
+_despite_a_dying_worker = tenacity.Retrying(
+    retry=tenacity.retry_if_exception_type(OSError),
+    stop=tenacity.stop_after_attempt(5),
+    wait=tenacity.wait_fixed(0.5),
+    reraise=True,
+)
 
 _parcels: dict[str, "_Parcel"] = {}
 _opening = threading.RLock()
@@ -88,7 +97,9 @@ class Cluster:
     def _withdraw_unused(self) -> None:
         for name in self._sent - set(self._names.values()) if self._client.status == "running" else ():
             self._sent.remove(name)
-            self._client.unregister_worker_plugin(name)
+            # The living workers drop it, even if another is dying or has only just come.
+            with suppress(OSError, KeyError):
+                self._client.unregister_worker_plugin(name)
 
     def _name_of(self, value: Any) -> str:
         """Send it, unless it is there. It is withdrawn once it has died here."""
@@ -99,7 +110,7 @@ class Cluster:
         parcel = _Parcel(data.getvalue())
         self._sent.add(parcel.name)
         try:
-            self._client.register_plugin(parcel, parcel.name)
+            _despite_a_dying_worker(self._client.register_plugin, parcel, parcel.name)
         except (ImportError, RuntimeError) as error:
             raise UsageError(f"A worker of the cluster cannot run kbsparql: {error}.") from error
         self._names[id(value)] = parcel.name

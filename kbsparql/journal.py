@@ -28,11 +28,12 @@ class Journal:
     def __init__(self, digest: Callable[[], str]) -> None:
         self._root, self._digest = platformdirs.user_cache_path("kbsparql") / "unfinished", digest
         self._stages, self._writes_from = itertools.count(), time.monotonic() + LONG_SECONDS
-        for folder in self._root.glob("*"):
-            with suppress(OSError):
+        self.is_in_use = False
+        with suppress(OSError):  # training must work without a cache folder too
+            for folder in self._root.glob("*"):
                 if folder.stat().st_mtime < time.time() - _KEPT_SECONDS:
-                    shutil.rmtree(folder)
-        self.is_in_use = any(self._root.glob("*")) and self._folder.is_dir()
+                    shutil.rmtree(folder, ignore_errors=True)
+            self.is_in_use = any(self._root.glob("*")) and self._folder.is_dir()
         if self.is_in_use:
             self._writes_from = 0
             log.info("Resuming from the parts that an earlier training finished.")

@@ -7,7 +7,7 @@ import psutil
 from kbsparql.errors import UsageError
 
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
-_BYTES_OF_A_TRIPLE = 130
+_BYTES_OF_A_TRIPLE = 170
 _BYTES_OF_A_TERM = 700
 _BYTES_OF_A_PAIR = 1.5  # of an entity and a predicate, in the directories of edges
 

@@ -60,13 +60,15 @@ def test_a_search_and_an_audit_are_the_local_ones(local, demo):
         assert sum(local.run(lambda dask_worker: dask_worker.state.executed_count).values()) > before
 
 
-def test_a_killed_worker_changes_nothing(local, by_threads, tmp_path, monkeypatch):
+@pytest.mark.parametrize("after", [6, 12], ids=["within a stage", "between two"])
+def test_a_killed_worker_changes_nothing(after, local, by_threads, tmp_path, monkeypatch):
+    local.wait_for_workers(2, 60)
     stream, victims, results = cluster.Cluster.stream, list(local.run(os.getpid).values())[:1], []
 
     def deadly(*arguments):
         for result in stream(*arguments):
             results.append(result)
-            if len(results) == 12:
+            if len(results) == after:
                 os.kill(victims[0], signal.SIGKILL)
             yield result
 

@@ -116,6 +116,14 @@ def test_a_killed_training_resumes_and_gives_the_same_model(tmp_path, monkeypatc
     assert not list(tmp_path.glob("**/unfinished/*"))
 
 
+def test_a_long_training_ends_although_its_parts_cannot_be_kept(tmp_path, monkeypatch, caplog):
+    (blocked := tmp_path / "file").touch()
+    monkeypatch.setattr(journal.platformdirs, "user_cache_path", lambda _: blocked / ("long" * 100))
+    monkeypatch.setattr(journal, "LONG_SECONDS", 0)
+    assert kbsparql.train(FILMS, "ex:starredIn", "quick").rules()
+    assert caplog.text.count("cannot resume") == 1
+
+
 def test_wordnet_has_its_words_and_senses(tmp_path):
     lines = {
         "noun": "00001740 03 n 02 entity 0 old_thing 0 002 @ 00001930 n 0000 + 00000002 s 0201 | a gloss"

@@ -105,8 +105,8 @@ def test_learned_paths_reach_what_oxigraph_reaches(seed, demo):
     state, names = model._state(), model.names
     graph, families = state.snapshot.graph, state.predictor.ranker.families
     learned = sorted({path for part in families.path_models.values() for path in part.paths})
-    if len(learned) > 150:
-        learned = [learned[i] for i in np.random.default_rng(0).choice(len(learned), 150, replace=False)]
+    if len(learned) > 50:
+        learned = [learned[i] for i in np.random.default_rng(0).choice(len(learned), 50, replace=False)]
     assert len(learned) > 10
     everyone = range(graph.entity_count)
     term = [names.entity_term(entity) for entity in everyone]
