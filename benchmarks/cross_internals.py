@@ -14,7 +14,7 @@ from kbsparql.core.arrays import NOBODY, Lists, ids, offsets_of
 from kbsparql.core.path_features import path_rows
 from kbsparql.core.profile import Block
 from kbsparql.features import vcrf
-from kbsparql.features.latent import Factors
+from kbsparql.features.factors import Factors
 from kbsparql.model.ballot import COLUMN, Ballot, Queries
 from kbsparql.model.contests import contest_rows
 from kbsparql.model.families import Families

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pyoxigraph as ox
 
-from kbsparql.graph import raw, snapshot
+from kbsparql.graph import encoding, raw
 from kbsparql.store.source import Source
 
 ROOT = Path(__file__).parent.parent
@@ -43,7 +43,7 @@ def triples_of(path):
 
 
 def snapshot_of(source, **options):
-    return snapshot.snapshot_of(raw.read(Source(source)), **options)
+    return encoding.snapshot_of(raw.read(Source(source)), **options)
 
 
 def random_triples(seed, entities=30, predicates=3, links=120):

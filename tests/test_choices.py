@@ -8,7 +8,7 @@ from scipy import optimize
 import kbsparql
 from kbsparql.features import path_search, paths, vcrf
 from kbsparql.features.neighbourhood import Prior
-from kbsparql.model import interplay
+from kbsparql.model import interplay_fit
 from kbsparql.model.contests import Contests
 from kbsparql.model.vote import Vote
 
@@ -77,7 +77,7 @@ def contests_with(utility_of):
 
 
 def crossed(contests):
-    return interplay.fit(contests, np.zeros(len(contests.bias)), 3, np.random.default_rng(0))
+    return interplay_fit.fit(contests, np.zeros(len(contests.bias)), 3, np.random.default_rng(0))
 
 
 def test_cross_terms_learn_a_product_and_their_leads_add_up():
@@ -100,7 +100,9 @@ def test_the_cross_terms_gradient_matches_finite_differences():
 
     def at(flat):
         parts = np.split(flat, np.cumsum([np.prod(shape) for shape in shapes])[:-1])
-        return interplay.loss([part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)], batch)
+        return interplay_fit.loss(
+            [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)], batch
+        )
 
     flat = random.standard_normal(28)
     expected = optimize.approx_fprime(flat, lambda flat: at(flat)[0].sum())

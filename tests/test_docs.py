@@ -11,7 +11,7 @@ from graphs import FILMS, ROOT
 
 import kbsparql
 from kbsparql.cli.main import cli as commands
-from kbsparql.model import snapshot_storage, trained
+from kbsparql.model import learning, snapshot_storage
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -32,7 +32,7 @@ def ask_once(server):
         print(response.read())
 
 
-def train_once(snapshot, predicates, options, workers, deadline=None, train=trained.train, done={}):  # noqa: B006
+def train_once(snapshot, predicates, options, workers, deadline=None, train=learning.train, done={}):  # noqa: B006
     """Many pages start by training the same model."""
     key = pickle.dumps([snapshot_storage.stored(snapshot), predicates, options, deadline])
     if key not in done:
@@ -46,7 +46,7 @@ def test_examples_run(page, cli, films, tmp_path, monkeypatch):
     for name in "fixtures", "queries":
         Path(name).symlink_to(ROOT / name)
     monkeypatch.setattr(kbsparql.Server, "wait", ask_once)
-    monkeypatch.setattr(trained, "train", train_once)
+    monkeypatch.setattr(learning, "train", train_once)
     variables = {}
     for language, code in blocks(page):
         if language == "python":

@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse, special, stats
 
 from kbsparql.core import linear, lookup, pairs, path_features, rescal, shortlist, standing
-from kbsparql.core.arrays import NOBODY, Lists, Reach, distinct_rows, ids, offsets_of, ranges
+from kbsparql.core.arrays import NOBODY, Lists, Reach, Weighted, distinct_rows, ids, offsets_of, ranges
 from kbsparql.core.scratch import blank
 
 ENTITIES, NODES = 40, 5
@@ -215,8 +215,9 @@ def test_weighted_sums(random, queries):
     weights[1] = 0
     np.testing.assert_allclose(linear.weigh_rows(rows, weights.astype(float)), rows @ weights, atol=1e-5)
     matrix = sparse.csc_array(rows)
-    found = linear.weigh_columns(matrix.indptr, matrix.indices, matrix.data, weights, queries)
-    np.testing.assert_allclose(found, rows @ weights, atol=1e-5)
+    both = np.column_stack([weights, weights[::-1]])
+    found = linear.weigh_columns(Weighted(Lists.of_rows(matrix), matrix.data), both, queries)
+    np.testing.assert_allclose(found, rows @ both, atol=1e-5)
     assert linear.log_sum(20 * weights) == pytest.approx(special.logsumexp(20 * weights), abs=1e-3)
 
 

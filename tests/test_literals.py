@@ -10,7 +10,7 @@ from graphs import EX, ex, snapshot_of
 
 import kbsparql
 from kbsparql import terms
-from kbsparql.graph import tokens
+from kbsparql.graph import tokenising
 from kbsparql.model.fingerprint import fingerprint
 from kbsparql.options import GraphOptions
 
@@ -206,7 +206,7 @@ def test_tokens_are_bounded_and_survive_odd_values(tmp_path):
     ]
     lines = [f'ex:e{n} ex:p "{many}", "{many[300:]}", {", ".join(odd)} .' for n in range(20)]
     snapshot = snapshot_of(turtle(tmp_path, lines))
-    assert set(np.bincount(snapshot.tokens[:, 0])) == {tokens._MOST_PER_ENTITY}
+    assert set(np.bincount(snapshot.tokens[:, 0])) == {tokenising._MOST_PER_ENTITY}
     held = {snapshot.vocabulary.tokens.keys[token] for token in snapshot.tokens[:, 1]}
     assert {"w 東京", "w 京都", "w हिन्दी"} <= held
 

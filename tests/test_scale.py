@@ -15,7 +15,7 @@ from kbsparql import journal, memory
 from kbsparql.core import arrays
 from kbsparql.features import latent, paths
 from kbsparql.graph import links, raw, restatements, walking
-from kbsparql.graph.snapshot import snapshot_of
+from kbsparql.graph.encoding import snapshot_of
 from kbsparql.model import search
 from kbsparql.store.source import Source
 

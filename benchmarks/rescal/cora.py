@@ -13,9 +13,9 @@ from benchmarks.rescal.row import Row
 from kbsparql import terms
 from kbsparql.core.arrays import Array
 from kbsparql.features import space
+from kbsparql.graph.encoding import snapshot_of
 from kbsparql.graph.identities import without_identities
 from kbsparql.graph.raw import read
-from kbsparql.graph.snapshot import snapshot_of
 from kbsparql.parallel import Workers
 from kbsparql.store.source import Source
 from kbsparql.tasks.resolve import Resolution

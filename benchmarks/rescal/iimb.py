@@ -15,9 +15,9 @@ import kbsparql
 from benchmarks.rescal.row import Row
 from kbsparql import terms
 from kbsparql.features import space
+from kbsparql.graph.encoding import snapshot_of
 from kbsparql.graph.hierarchy import incidence
 from kbsparql.graph.raw import read
-from kbsparql.graph.snapshot import snapshot_of
 from kbsparql.graph.things import things
 from kbsparql.model.clusters import Plot
 from kbsparql.parallel import Workers

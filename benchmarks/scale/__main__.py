@@ -24,9 +24,9 @@ STEPS = "read", "train", "materialize", "audit", "predict"
 
 _KBSPARQL = sys.executable, "-m", "kbsparql"
 _READ = """import sys
-from kbsparql.graph import raw, snapshot
+from kbsparql.graph import encoding, raw
 from kbsparql.store.source import Source
-snapshot.snapshot_of(raw.read(Source(sys.argv[1])))"""
+encoding.snapshot_of(raw.read(Source(sys.argv[1])))"""
 _IMPORTS = sys.executable, "-c", "import numba, pyoxigraph"
 _REPEATS = 3
 

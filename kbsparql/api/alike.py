@@ -9,10 +9,11 @@ from kbsparql.api.model import PathLike, Terms, listed
 from kbsparql.core.arrays import NOBODY, Array
 from kbsparql.errors import WriteError
 from kbsparql.features import space
+from kbsparql.graph.encoding import snapshot_like, snapshot_of
 from kbsparql.graph.identities import without_identities
 from kbsparql.graph.names import Names
 from kbsparql.graph.raw import RawGraph, read
-from kbsparql.graph.snapshot import Snapshot, snapshot_like, snapshot_of
+from kbsparql.graph.snapshot import Snapshot
 from kbsparql.graph.things import members_of, things
 from kbsparql.model.fingerprint import fingerprint
 from kbsparql.model.rereading import reading

@@ -18,9 +18,10 @@ from kbsparql.api.validation import Ground, Request, Validator
 from kbsparql.api.working import working
 from kbsparql.display.rows import TRIPLE_FIELDS, Rows, Solutions, rows_of
 from kbsparql.errors import UsageError
+from kbsparql.graph.encoding import snapshot_like, snapshot_of
 from kbsparql.graph.names import Names
 from kbsparql.graph.raw import RawGraph
-from kbsparql.graph.snapshot import snapshot_like, snapshot_of
+from kbsparql.graph.things import members_of
 from kbsparql.model.fingerprint import fingerprint
 from kbsparql.model.rereading import reading
 from kbsparql.model.trained import Trained
@@ -37,7 +38,7 @@ from kbsparql.store.engine import Consumed, LazyResult, run_query
 from kbsparql.store.operations import operations_of
 from kbsparql.store.source import Source, graph_named
 from kbsparql.tasks.findings import DEFAULT_ALPHA
-from kbsparql.tasks.missing import instances_of, missing_links
+from kbsparql.tasks.missing import missing_links
 from kbsparql.tasks.statement import Statement
 from kbsparql.tasks.validate import Standard
 from kbsparql.terms import TermLike
@@ -226,7 +227,7 @@ class Connection(Model, Alike):
             names, of_class, subjects = state.names, None, None
             if subject_class is not None:
                 of_class = names.subject_term(names.subject(subject_class))
-                subjects = instances_of(state, subject_class)
+                subjects = members_of(state.snapshot, subject_class)
             with working(self._jobs, self._scheduler) as workers:
                 found = missing_links(
                     state,

@@ -1,4 +1,9 @@
-"""Asking, saving and loading a model."""
+"""Asking, saving and loading a model.
+
+Each method imports its own task, since all of them would take longer to import than one takes to answer.
+"""
+
+from __future__ import annotations
 
 import functools
 import itertools
@@ -9,11 +14,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kbsparql.core.arrays import Array
-from kbsparql.display.results import displayed
 from kbsparql.display.rows import Rows, rows_of
 from kbsparql.errors import ModelFileError, UsageError
 from kbsparql.graph.names import Names
-from kbsparql.graph.triples import Candidate
 from kbsparql.model import storage
 from kbsparql.model.trained import Trained
 from kbsparql.options import (
@@ -24,22 +27,20 @@ from kbsparql.options import (
     check_whole,
 )
 from kbsparql.parallel import Workers
-from kbsparql.sparql.in_oxigraph import StoreFunctions
-from kbsparql.store.read_options import ReadOptions
 from kbsparql.store.remote.url import has_scheme
-from kbsparql.tasks.construct import construct
-from kbsparql.tasks.evaluate import Evaluation, evaluate, with_classification
-from kbsparql.tasks.explain import Explanation, explain
-from kbsparql.tasks.factors import LatentFactors, factors
-from kbsparql.tasks.info import Info, info
 from kbsparql.tasks.predict import Pattern, Prediction, predict
-from kbsparql.tasks.rules import Rule, rules
-from kbsparql.tasks.score import score, score_rows
-from kbsparql.tasks.similar import Similar, similar
 from kbsparql.terms import Node, TermLike
 
 if TYPE_CHECKING:
+    from kbsparql.graph.triples import Candidate
+    from kbsparql.sparql.in_oxigraph import StoreFunctions
     from kbsparql.sparql.in_rdflib import Registration
+    from kbsparql.tasks.evaluate import Evaluation
+    from kbsparql.tasks.explain import Explanation
+    from kbsparql.tasks.factors import LatentFactors
+    from kbsparql.tasks.info import Info
+    from kbsparql.tasks.rules import Rule
+    from kbsparql.tasks.similar import Similar
 
 PathLike = str | os.PathLike[str]
 Terms = TermLike | Iterable[TermLike]
@@ -51,7 +52,8 @@ def listed(given: Any) -> list[Any]:
 
 
 def _candidates(triples: Any, state: Trained, header: bool | None, fetch: bool) -> list[Candidate]:
-    from kbsparql.graph.triple_sources import candidates_in  # the stores are slow to import
+    from kbsparql.graph.triple_sources import candidates_in
+    from kbsparql.store.read_options import ReadOptions
 
     return list(candidates_in(triples, ReadOptions(header=header, fetch=fetch), state.snapshot.valued))
 
@@ -127,6 +129,8 @@ class Model:
         >>> bool(films.score([("ex:ford", "ex:starredIn", "ex:starWars", 0.3)])[0] > 0.3)
         True
         """
+        from kbsparql.tasks.score import score
+
         state = self._state()
         candidates = _candidates(triples, state, header, fetch)
         with Workers(self._jobs) as workers:
@@ -134,6 +138,8 @@ class Model:
 
     def score_rows(self, triples: Any, *, header: bool | None = None, fetch: bool = False) -> Rows[Any]:
         """Like `score`, with each confidence beside its triple: a `Prediction`, or else a `Fused`."""
+        from kbsparql.tasks.score import score_rows
+
         state = self._state()
         candidates = _candidates(triples, state, header, fetch)
         with Workers(self._jobs) as workers:
@@ -149,6 +155,9 @@ class Model:
         >>> [films.label(triple.object) for triple in why.paths[0].triples]
         ['Han Solo', 'Star Wars']
         """
+        from kbsparql.display.results import displayed
+        from kbsparql.tasks.explain import explain
+
         state = self._state()
         return displayed(explain(state, (subject, predicate, object), top), state.names)
 
@@ -159,6 +168,8 @@ class Model:
         >>> 1 >= first.similarity >= second.similarity
         True
         """
+        from kbsparql.tasks.similar import Similar, similar
+
         state = self._state()
         return rows_of(Similar, similar(state, entity, top), state.names)
 
@@ -168,6 +179,8 @@ class Model:
         >>> films.rules("ex:starredIn")[0].path
         '<http://example.org/played>/<http://example.org/characterIn>'
         """
+        from kbsparql.tasks.rules import Rule, rules
+
         state = self._learned()
         with Workers(self._jobs) as workers:
             return rows_of(Rule, rules(state, predicate, top, workers), state.names)
@@ -187,6 +200,8 @@ class Model:
         >>> len(list(store.query(films.rules_as_sparql("ex:starredIn", top=1))))
         4
         """
+        from kbsparql.tasks.construct import construct
+
         check_whole("top", 1 if top is None else top)
         return construct(self._learned(), self.rules(predicate, top=None), top, min_precision)
 
@@ -210,7 +225,10 @@ class Model:
         >>> films.evaluate([("ex:ford", "ex:starredIn", "ex:starWars")]).overall.mrr
         1.0
         """
+        from kbsparql.display.results import displayed
         from kbsparql.graph.triple_sources import are_sources, triples_in
+        from kbsparql.store.read_options import ReadOptions
+        from kbsparql.tasks.evaluate import evaluate, with_classification
 
         if (valid is None) != (valid_negatives is None) or (negatives is None and valid is not None):
             raise UsageError("--valid and --valid-negatives go together, and with --negatives.")
@@ -247,10 +265,13 @@ class Model:
         >>> {row.verdict for row in films.info().predicates if films.label(row.predicate) == "starred in"}
         {'beats the baseline'}
         """
+        from kbsparql.display.results import displayed
+        from kbsparql.tasks.info import info
+
         state = self._learned()
         about = info(state)
         if html is not None:
-            from kbsparql.display.model_report import write_report  # Jinja is slow to import
+            from kbsparql.display.model_report import write_report
 
             with Workers(self._jobs) as workers:
                 write_report(state, about, Path(html).expanduser(), workers)
@@ -263,6 +284,8 @@ class Model:
         >>> found.A[found.entities == "http://example.org/ford"].shape == (1, films.info().rank)
         True
         """
+        from kbsparql.tasks.factors import factors
+
         return factors(self._learned())
 
     def functions(self) -> StoreFunctions:
@@ -271,9 +294,11 @@ class Model:
         Oxigraph swallows errors in functions, so they are logged. `with model.functions() as functions:`
         also raises one at the end of the block. `Connection.query` and `update` need neither.
         """
+        from kbsparql.sparql.in_oxigraph import StoreFunctions
+
         return StoreFunctions(self._state())
 
-    def register_functions(self, *, this_thread: bool = False) -> "Registration":
+    def register_functions(self, *, this_thread: bool = False) -> Registration:
         """Give the kb: functions to every rdflib query and update, in place of any earlier model's.
 
         They stay until the result is closed, or its `with` block ends. Errors in them are raised.
@@ -286,11 +311,11 @@ class Model:
         >>> row.film
         rdflib.term.URIRef('http://example.org/starWars')
         """
-        from kbsparql.sparql.in_rdflib import Registration  # rdflib is slow to import
+        from kbsparql.sparql.in_rdflib import Registration
 
         return Registration(self._state(), this_thread)
 
-    def register_shapes(self, *, this_thread: bool = False) -> "Registration":
+    def register_shapes(self, *, this_thread: bool = False) -> Registration:
         """Let `pyshacl.validate` check kb:minPValue. Otherwise like `register_functions`, which it includes.
 
         >>> import pyshacl
@@ -298,7 +323,7 @@ class Model:
         ...     pyshacl.validate("fixtures/demo.ttl", shacl_graph="fixtures/demo-shapes.ttl")[0]
         True
         """
-        from kbsparql.shacl.component import register  # pySHACL is slow to import
+        from kbsparql.shacl.component import register
 
         return register(self._state(), this_thread)
 
@@ -307,8 +332,11 @@ class Model:
         storage.save(self._learned(), Path(path).expanduser())
 
 
-def load(path: PathLike, *, jobs: int | None = None) -> Model:
-    """Open a model that `Model.save` or `kbsparql train` wrote. Raises ModelFileError."""
+def load(path: PathLike, *, jobs: int | None = None, mapped: bool = False) -> Model:
+    """Open a model that `Model.save` or `kbsparql train` wrote. Raises ModelFileError.
+
+    mapped: use the file where it lies, which opens a large one sooner. Nothing may then write into it.
+    """
     if has_scheme(path):
         raise ModelFileError("Expected the path of a model file, not a URL.")
-    return Model(storage.load(Path(path).expanduser()), jobs)
+    return Model(storage.load(Path(path).expanduser(), mapped), jobs)

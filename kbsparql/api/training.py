@@ -9,10 +9,11 @@ from kbsparql.api.reading import Reading, opened
 from kbsparql.api.working import working
 from kbsparql.errors import UsageError
 from kbsparql.graph import raw as raw_graph
-from kbsparql.graph.snapshot import Snapshot, snapshot_of
+from kbsparql.graph.encoding import snapshot_of
+from kbsparql.graph.snapshot import Snapshot
 from kbsparql.graph.triple_sources import triples_in
 from kbsparql.in_place.learning import learn_in_place
-from kbsparql.model import trained
+from kbsparql.model import learning
 from kbsparql.model.trained import Trained
 from kbsparql.options import (
     DEFAULT_REQUESTS,
@@ -42,7 +43,7 @@ def learn(
 ) -> Trained:
     with working(jobs, scheduler) as workers:
         chosen = None if predicates is None else listed(predicates)
-        return trained.train(snapshot, chosen, options, workers, deadline)
+        return learning.train(snapshot, chosen, options, workers, deadline)
 
 
 def _whole(stores: Source, may_decline: bool) -> raw_graph.RawGraph | None:

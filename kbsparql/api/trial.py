@@ -6,8 +6,8 @@ from kbsparql.api.model import Terms, listed
 from kbsparql.api.reading import Reading, opened
 from kbsparql.api.training import learn
 from kbsparql.display.results import displayed
+from kbsparql.graph.encoding import snapshot_of
 from kbsparql.graph.raw import read
-from kbsparql.graph.snapshot import snapshot_of
 from kbsparql.options import DEFAULT_HIDDEN_SHARE, SOFTMAX, TrainingOptions, check_share
 from kbsparql.parallel import Workers
 from kbsparql.tasks import trial as trials

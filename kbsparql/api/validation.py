@@ -20,9 +20,10 @@ from kbsparql.graph import raw
 from kbsparql.graph.additions import additions
 from kbsparql.graph.categories import categorical
 from kbsparql.graph.difference import Difference
+from kbsparql.graph.encoding import snapshot_of
 from kbsparql.graph.names import Names
 from kbsparql.graph.raw import RawGraph
-from kbsparql.graph.snapshot import Snapshot, snapshot_of
+from kbsparql.graph.snapshot import Snapshot
 from kbsparql.model.trained import Trained
 from kbsparql.options import DEFAULT_MIN_CONFIDENCE, GraphOptions, check_confidence
 from kbsparql.parallel import Workers

@@ -9,7 +9,7 @@ import click
 
 import kbsparql
 from kbsparql import options
-from kbsparql.cli import reports, run_commands, trial_report
+from kbsparql.cli import reports, run_commands, startup, trial_report
 from kbsparql.cli.arguments import (
     CONFIDENCE,
     TEXT_FILE,
@@ -37,10 +37,11 @@ def _open(
         raise click.UsageError(
             "--graph, --base, --read and --update-url apply to --source, which is not given."
         )
+    startup.defer_unused_numpy()
     return (
         kbsparql.connect(sources, model, graphs=graphs, base=base, **rest)
         if sources
-        else kbsparql.load(model, jobs=rest.get("jobs"))
+        else kbsparql.load(model, jobs=rest.get("jobs"), mapped=True)
     )
 
 
@@ -224,7 +225,7 @@ def rules(
     jobs: int | None,
 ) -> None:
     """List the learned property paths, the most useful first."""
-    opened = kbsparql.load(model, jobs=jobs)
+    opened = kbsparql.load(model, jobs=jobs, mapped=True)
     most = None if every_rule else top
     if construct:
         if predicate is None:
@@ -243,7 +244,7 @@ def rules(
 @jobs_option
 def info(model: str, html: str | None, format: str, jobs: int | None) -> None:
     """Describe a model, and how well it predicts each predicate."""
-    opened = kbsparql.load(model, jobs=jobs)
+    opened = kbsparql.load(model, jobs=jobs, mapped=True)
     reports.information(Printer(opened.names, format), opened.info(html=html))
 
 
@@ -261,7 +262,7 @@ def info(model: str, html: str | None, format: str, jobs: int | None) -> None:
 @jobs_option
 def evaluate(model: str, test_file: str, format: str, jobs: int | None, **files: Any) -> None:
     """Measure filtered MRR and Hits@k on test triples."""
-    opened = kbsparql.load(model, jobs=jobs)
+    opened = kbsparql.load(model, jobs=jobs, mapped=True)
     reports.evaluation(Printer(opened.names, format), opened.evaluate(test_file, **files))
 
 

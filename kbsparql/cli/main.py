@@ -9,6 +9,7 @@ from typing import NoReturn
 
 import click
 
+from kbsparql.cli import startup
 from kbsparql.cli.commands import cli
 from kbsparql.cli.output import printable
 from kbsparql.cli.serve_command import serve
@@ -17,7 +18,6 @@ from kbsparql.cli.validate_command import validate
 from kbsparql.errors import KbsparqlError
 
 _FAILED = 2
-_OBJECTS_PER_COLLECTION = 200_000
 
 cli.add_command(serve)
 cli.add_command(validate)
@@ -68,8 +68,7 @@ def run(arguments: list[str] | None = None) -> int:
 def main() -> NoReturn:
     # RDF, JSON and CSV are UTF-8, whatever the locale.
     sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
-    # Imports make many objects that live to the end, and the collector would go over them again and again.
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    startup.spare_imports()
     status = run()
     if status:
         # Python would wait for threads that are still compiling or inside Oxigraph.

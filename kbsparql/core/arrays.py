@@ -18,10 +18,14 @@ def ids(values: Any) -> Array:
     return np.ascontiguousarray(values, dtype=np.int32)
 
 
+def aligned_bytes(count: int) -> Array:
+    """Room that starts on a cache line. Otherwise each wide load would touch two."""
+    room = np.empty(count + 64, np.uint8)
+    return room[-room.ctypes.data % 64 :][:count]
+
+
 def aligned(matrix: Array) -> Array:
-    """The same values, starting on a cache line. Otherwise each wide load would touch two."""
-    room = np.empty(matrix.nbytes + 64, np.uint8)
-    out = room[-room.ctypes.data % 64 :][: matrix.nbytes].view(matrix.dtype).reshape(matrix.shape)
+    out = aligned_bytes(matrix.nbytes).view(matrix.dtype).reshape(matrix.shape)
     out[...] = matrix
     return out
 
@@ -42,7 +46,7 @@ def sorted_columns(*columns: Array) -> list[Array]:
     if sum(widths) > 62:
         order = np.lexsort(columns[::-1])
         return [ids(column[order]) for column in columns]
-    # As one number, a row sorts some thirty times as fast. All is done in place, since graphs are large.
+    # A row sorts much faster as one number. All is done in place, since graphs are large.
     keys, out = np.zeros(len(columns[0]), np.int64), []
     for column, width in zip(columns, widths, strict=True):
         keys <<= width
@@ -143,10 +147,21 @@ class Lists(NamedTuple):
         offsets = self.offsets[block.start : block.stop + 1]
         return Lists(offsets - offsets[0], self.entities[offsets[0] : offsets[-1]])
 
+    def chosen(self, owners: Array) -> "Lists":
+        lengths = self.offsets[owners + 1] - self.offsets[owners]
+        return Lists(offsets_of(lengths), self.entities[ranges(self.offsets[owners], lengths)])
+
     def without(self, one_each: Array) -> "Lists":
         owners = self.owners()
         keep = self.entities != one_each[owners]
         return Lists.grouped(owners[keep], self.entities[keep], len(one_each))
+
+
+class Weighted(NamedTuple):
+    """The rows of a sparse matrix: `lists` has their columns, and `values` a float32 for each."""
+
+    lists: Lists
+    values: Array
 
 
 class Adjacency(NamedTuple):

@@ -23,7 +23,15 @@ _ANY_ORDER = {"reassoc", "contract", "nsz", "arcp", "nnan"}
 _SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 
+class _Keeper(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    def reduce(self, compiled: Any) -> Any:
+        """Without the callees' environments. Only object mode reads them, and each imports its module."""
+        return *super().reduce(compiled)[:-1], ()
+
+
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    _impl_class = _Keeper
+
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Numba's own first imports all of its compiler, which takes longer than a short command's work."""
         rtsys.initialize(context)

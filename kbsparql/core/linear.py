@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from kbsparql.core.arrays import Array
+from kbsparql.core.arrays import Array, Weighted
 from kbsparql.core.jit import kernel, vector_kernel, vector_part
 
 _LEAST = np.float32(-30.0)
@@ -68,12 +68,14 @@ def hinges(row: Array, bounds: Array, directions: Array, offsets: Array, weights
 
 
 @kernel
-def weigh_columns(first_entry: Array, rows: Array, values: Array, weights: Array, height: int) -> Array:
-    """A CSC matrix @ weights. Columns without a weight cost nothing."""
-    out = np.zeros(height, np.float32)
+def weigh_columns(columns: Weighted, weights: Array, height: int) -> Array:
+    """The matrix with these columns @ weights. Columns without a weight cost nothing."""
+    (first_entry, rows), values = columns
+    out = np.zeros((height, weights.shape[1]), np.float32)
     for column in range(len(weights)):
-        weight = weights[column]
-        if weight != 0:
-            for at in range(np.uint64(first_entry[column]), np.uint64(first_entry[column + 1])):
-                out[np.uint32(rows[at])] += weight * values[at]
+        for k in range(weights.shape[1]):
+            weight = weights[column, k]
+            if weight != 0:
+                for at in range(np.uint64(first_entry[column]), np.uint64(first_entry[column + 1])):
+                    out[np.uint32(rows[at]), k] += weight * values[at]
     return out

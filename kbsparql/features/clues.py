@@ -70,16 +70,16 @@ def clues_of(graph: Evidence, relation: int, families: Collection[str]) -> marks
             return _UNUSED
         tally = _tally(held, sources, answers, forth)
         leads = _favourites(tally, forth)
-        if held is profiles.tokens.held:
-            leads = leads + _rare_holders(profiles.tokens)
+        if held is graph.tokens.held:
+            leads = leads + _rare_holders(graph.tokens)
         return marks.Kind(
             Lists.of_rows(held), tally, _tally(held, answers, sources, back), Lists.of_rows(leads)
         )
 
     # The classes of an entity would give away the very link that states one.
-    classes = kind(profiles.types, "types" in families and relation not in profiles.typing_relations)
-    tokens = kind(profiles.tokens.held, "relations" in families)
-    return marks.Clues(classes, tokens, forth, back, profiles.tokens.rarity.astype(np.float32))
+    classes = kind(graph.types, "types" in families and relation not in profiles.typing_relations)
+    tokens = kind(graph.tokens.held, "relations" in families)
+    return marks.Clues(classes, tokens, forth, back, graph.tokens.rarity.astype(np.float32))
 
 
 def best_mark(

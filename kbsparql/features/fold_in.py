@@ -10,7 +10,8 @@ from scipy import sparse
 from kbsparql.core import rescal
 from kbsparql.core.arrays import NOBODY, Array
 from kbsparql.core.solver import MARGIN
-from kbsparql.features.latent import PENALTY, Factors, shared_rivals
+from kbsparql.features.factors import Factors
+from kbsparql.features.latent import PENALTY, shared_rivals
 from kbsparql.graph.evidence import Evidence
 from kbsparql.graph.hierarchy import incidence
 from kbsparql.options import ALS

@@ -7,7 +7,7 @@ import scipy
 
 from kbsparql.core.arrays import Array, distinct, ids
 from kbsparql.core.walk import has_edges
-from kbsparql.features.latent import Factors
+from kbsparql.features.factors import Factors
 from kbsparql.graph.evidence import Evidence
 from kbsparql.parallel import Workers, random_stream
 

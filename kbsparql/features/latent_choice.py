@@ -6,8 +6,9 @@ import numpy as np
 
 from kbsparql.core.arrays import Array
 from kbsparql.features.choice import is_better
+from kbsparql.features.factors import Factors
 from kbsparql.features.judge import Judge
-from kbsparql.features.latent import PENALTY, Factors, Trainer, thinning
+from kbsparql.features.latent import PENALTY, Trainer, thinning
 from kbsparql.features.settings import Effort
 from kbsparql.graph.evidence import Evidence
 from kbsparql.parallel import Workers

@@ -101,7 +101,7 @@ class Prior:
         self.readout = np.zeros((len(weights), self.PARTS), np.float32)
         self.readout[types, 0], self.readout[~types, 1] = weights[types], weights[~types]
         self.readout[_frequency_columns(self._profiles, relation), [2, 3, 4]] = use_relations
-        self.parts = np.column_stack([self._profiles.weighed(part) for part in self.readout.T.copy()])
+        self.parts = self._profiles.weighed(self.readout)
         log_total = linear.log_sum(self.parts[:, 0] + self.parts[:, 1])
         self.expectation = Expectation(log_total, np.log(max(1, len(graph.edges(relation)[0]))))
 

@@ -8,8 +8,9 @@ import numpy as np
 from kbsparql.core.arrays import Array
 from kbsparql.features import als, logistic
 from kbsparql.features.choice import is_better
+from kbsparql.features.factors import Factors, Solved
 from kbsparql.features.judge import Judge
-from kbsparql.features.latent import Factors, Solved, affordable_rank, marks_of
+from kbsparql.features.latent import affordable_rank, marks_of
 from kbsparql.features.latent_choice import FactorFitter
 from kbsparql.features.settings import Effort
 from kbsparql.graph.evidence import Evidence, triples_of

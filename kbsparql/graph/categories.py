@@ -6,7 +6,7 @@ from pyoxigraph import Literal
 from kbsparql import terms
 from kbsparql.core.arrays import Array, distinct_rows
 from kbsparql.graph.raw import RawGraph
-from kbsparql.graph.tokens import year_of
+from kbsparql.graph.tokenising import year_of
 
 _MOST_VALUES = 50
 _LEAST_TRIPLES = 20

@@ -1,6 +1,7 @@
 """The triples that a graph rules out: those that users have denied, and those that break its ontology."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -25,6 +26,15 @@ REASONS = {
         "its subject or object cannot stand there, such as a list's cell, a literal or one of OWL's own terms"
     ),
 }
+
+
+class Disjointness(NamedTuple):
+    """The classes that are ruled out by being a relation's answer and by having an entity as a type;
+    and, of those with a disjoint one, the classes that each entity is in."""
+
+    by_relation: Lists
+    by_type: Lists
+    members: Lists
 
 
 def _placed(numbers: Array, width: int) -> sparse.csr_array:
@@ -68,8 +78,8 @@ class Constraints(Shared):
         forth, back = self._rivals[relation], self._rivals[relation + 1]
         members, excluded, by_object = nothing, nothing, nothing
         if self._declared.disjoint.nnz:
-            by_relation, by_type, members = self._classes
-            excluded = Lists.of_rows(by_relation[[relation + 1, relation]])
+            by_relation, by_type, members = self.classes
+            excluded = by_relation.chosen(ids([relation + 1, relation]))
             by_object = by_type if predicate == graph.type_predicate else nothing
         return objection.Bars(
             graph.steps,
@@ -89,18 +99,16 @@ class Constraints(Shared):
         return objection.objections(self.bars(predicate), ids(subjects), ids(objects))
 
     @cached_property
-    def _classes(self) -> tuple[sparse.csr_array, Lists, Lists]:
-        """The classes that are ruled out by being a relation's answer and by having an entity as a type;
-        and, of those with a disjoint one, the classes that each entity is in."""
-        graph, declared = self._graph, self._declared
+    def classes(self) -> Disjointness:
+        graph, declared, apart = self._graph, self._declared, self._declared.disjoint
         numbers = declared.terms.find_all(list(self._entities.keys))
         ranges = self._implied @ declared.ranges
         above = declared.superclasses(np.append(numbers[numbers != NOBODY], ranges.indices))
-        above = above @ sparse.diags_array(declared.disjoint.sum(axis=1) > 0, dtype=np.float32)
+        above = above @ sparse.diags_array(apart.sum(axis=1) > 0, dtype=np.float32)
         by_relation, by_type = ranges @ above, _placed(numbers, len(declared.terms)) @ above
         entities = graph.entity_count
         typed = incidence(*graph.edges(2 * graph.type_predicate), (entities, entities))
         _, relations, answers = graph.directed()
         answered = incidence(answers, relations, (entities, graph.relation_count))
         members = Lists.of_rows(typed @ by_type + answered @ by_relation)
-        return by_relation @ declared.disjoint, Lists.of_rows(by_type @ declared.disjoint), members
+        return Disjointness(Lists.of_rows(by_relation @ apart), Lists.of_rows(by_type @ apart), members)

@@ -1,13 +1,16 @@
 """Which predicates give a graph's types, subclasses and labels."""
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from kbsparql import terms
 from kbsparql.graph.names import Names
-from kbsparql.graph.raw import RawGraph
 from kbsparql.options import GraphOptions, local_language
+
+if TYPE_CHECKING:
+    from kbsparql.graph.raw import RawGraph
 
 _WIKIDATA = terms.WELL_KNOWN_PREFIXES["wdt"]
 USUAL_TYPE_PREDICATES = terms.TYPE, _WIKIDATA + "P31"
@@ -24,7 +27,7 @@ class Conventions:
     language: str
 
     @staticmethod
-    def of(raw: RawGraph, names: Names, given: GraphOptions) -> "Conventions":
+    def of(raw: "RawGraph", names: Names, given: GraphOptions) -> "Conventions":
         def chosen(term: terms.TermLike | None, *usual: str) -> str:
             if term is not None:
                 return names.predicate_term(names.predicate(term)).value
@@ -46,7 +49,7 @@ class Conventions:
             language=given.language or self.language,
         )
 
-    def labels(self, raw: RawGraph) -> dict[str, str]:
+    def labels(self, raw: "RawGraph") -> dict[str, str]:
         """By key."""
         numbers = [raw.number(iri) for iri in (*self.label_predicates, *terms.LABEL_PREDICATES)]
         rows = raw.rows[np.isin(raw.rows[:, 1], numbers) & raw.is_literal[raw.rows[:, 2]]]

@@ -40,7 +40,7 @@ class Eligible(Shared):
 
     @cached_property
     def _takes_entities(self) -> Array:
-        links = self._graph.links
+        links = self._graph.links[: None if self._is_literal.any() else 0]
         literals = np.bincount(links[self._is_literal[links[:, 2]], 1], minlength=len(self._predicates))
         return (literals == 0) | (literals < self._graph.link_counts)
 

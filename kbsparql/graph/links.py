@@ -1,5 +1,6 @@
 """A graph held in memory, which answers the questions of `Evidence` with kernels."""
 
+import bisect
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -16,6 +17,7 @@ from kbsparql.core.arrays import (
     Reach,
     Steps,
     Trie,
+    Weighted,
     distinct_rows,
     ids,
     offsets_of,
@@ -24,7 +26,7 @@ from kbsparql.core.pairs import Neighbours
 from kbsparql.graph.evidence import Path
 from kbsparql.graph.given_paths import GivenPaths
 from kbsparql.graph.hierarchy import incidence, type_closure
-from kbsparql.graph.profiles import Profiles, adjacent_of, column_blocks, neighbours_of
+from kbsparql.graph.profiles import Profiles, adjacent_of, column_blocks, counted_rows, neighbours_of
 from kbsparql.graph.tokens import Tokens
 from kbsparql.graph.walking import Walking, directed, grouped, steps_of
 from kbsparql.parallel import Shared, blocks, checkpoint
@@ -67,9 +69,13 @@ class LinkGraph(Walking, Shared):
         return 2 * len(self.links)
 
     @property
-    def profile_width(self) -> int:
+    def _profile_blocks(self) -> Array:
         counted = self.relation_count + self.attribute_count
-        return len(column_blocks(len(self.classes), counted, len(self.tokens.common)))
+        return column_blocks(len(self.classes), counted, len(self.tokens.common))
+
+    @property
+    def profile_width(self) -> int:
+        return len(self._profile_blocks)
 
     @property
     def has_marks(self) -> bool:
@@ -91,11 +97,12 @@ class LinkGraph(Walking, Shared):
 
     @cached_property
     def link_counts(self) -> Array:
-        return np.bincount(self.links[:, 1], minlength=self.predicate_count)
+        return np.diff(self._first_link)
 
     @cached_property
     def _first_link(self) -> Array:
-        return offsets_of(self.link_counts)
+        # NumPy's own search would first copy the column.
+        return np.array([bisect.bisect_left(self.links[:, 1], it) for it in range(self.predicate_count + 1)])
 
     def edges(self, relation: int) -> tuple[Array, Array]:
         if relation < 0:
@@ -173,7 +180,7 @@ class LinkGraph(Walking, Shared):
         """Entry (e, r) counts the edges that entity e has of relation r."""
         return self._surroundings[0]
 
-    @property
+    @cached_property
     def neighbours(self) -> Neighbours:
         return self._surroundings[1]
 
@@ -189,12 +196,17 @@ class LinkGraph(Walking, Shared):
         return (self.instances @ incidence(self.classes[columns], columns, shape)).sorted_indices()
 
     @cached_property
+    def profile_rows(self) -> Weighted:
+        nobody = sparse.csr_array((self.entity_count,) * 2, dtype=np.float32)
+        adjacent = adjacent_of(self.neighbours) if self.looks_around else nobody
+        return counted_rows(self.types, self._counts(), adjacent, self.tokens)
+
+    @cached_property
     def profiles(self) -> Profiles:
         typing = frozenset(
             2 * p + way for p in (self.type_predicate, self.subclass_predicate) for way in (0, 1)
         )
-        parts = self.types, self._counts(), self.neighbours
-        return Profiles(*parts, typing, self.tokens, self.looks_around)
+        return Profiles(self.profile_rows, self._profile_blocks, self.neighbours, typing)
 
     def can_afford_to_look_around(self) -> bool:
         """A neighbour that is a hub brings nearly every column, so millions of entities would fill memory."""

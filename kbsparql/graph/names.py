@@ -6,7 +6,6 @@ import functools
 import heapq
 import re
 import unicodedata
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar, cast
 from urllib.parse import unquote
@@ -16,6 +15,7 @@ from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 from kbsparql import terms
 from kbsparql.core.arrays import NOBODY, Array, ids
 from kbsparql.errors import UnknownTermError, UsageError
+from kbsparql.graph.directory import Directory
 from kbsparql.graph.evidence import Path
 from kbsparql.graph.term_index import TermIndex
 from kbsparql.store import literals
@@ -55,7 +55,7 @@ class Names:
         for number, space in enumerate(sorted(spaces - set(self.prefixes.values())), 1):
             self.prefixes.setdefault(f"ns{number}", space)
         self._prefix_of = {space: name for name, space in self.prefixes.items()}
-        self._by_label = functools.cache(self._index_labels)
+        self._directories = {kind: Directory(it, self._last_part) for kind, it in self._indexes.items()}
         self.entity_term = functools.lru_cache(1 << 16)(self._entity_term)
         self.predicate_term = functools.cache(self._predicate_term)
         self.find = functools.lru_cache(1 << 18, typed=True)(self._find)
@@ -130,8 +130,8 @@ class Names:
             if (number := index.find(key)) != NOBODY:
                 return number
         # Spreadsheets and macOS bring no-break spaces, and accents apart from their letters.
-        labels = self._by_label(kind)
-        matches = labels.get(given) or labels.get(" ".join(unicodedata.normalize("NFC", given).split()), [])
+        plain = " ".join(unicodedata.normalize("NFC", given).split())
+        matches = self._called(kind, given) or self._called(kind, plain)
         if len(matches) > 1:
             shown = ", ".join(str(terms.node_of(index.keys[number])) for number in matches[:5])
             raise UnknownTermError(f"{len(matches)} terms are called {given!r}. Name one in full: {shown}.")
@@ -150,15 +150,8 @@ class Names:
         if (literal := literals.typed(text, self.prefixes)) is not None:
             yield terms.key_of(literals.canonical([literal])[0])
 
-    def _index_labels(self, kind: str) -> dict[str, list[int]]:
-        """Terms by label. The last part of an IRI serves where no term has that label."""
-        index = self._indexes[kind]
-        by_label, by_last_part = defaultdict(list), defaultdict(list)
-        for number, (key, label) in enumerate(zip(index.keys, index.labels, strict=True)):
-            if label:
-                by_label[label].append(number)
-            by_last_part[self._last_part(key)].append(number)
-        return by_last_part | by_label
+    def _called(self, kind: str, name: str) -> list[int]:
+        return self._directories[kind].called(name)
 
     def _unknown(self, given: TermLike, kind: str) -> UnknownTermError:
         if isinstance(given, Literal) or str(given).startswith('"'):
@@ -171,7 +164,7 @@ class Names:
         index = self._indexes[kind]
         if len(index) <= _MOST_TERMS_SEARCHED_FOR_A_HINT:
             typed = self._last_part(str(given).strip("<>")).rpartition(":")[2].casefold()
-            known = {name.casefold(): numbers[0] for name, numbers in self._by_label(kind).items()}
+            known = {name.casefold(): numbers[0] for name, numbers in self._directories[kind].whole.items()}
             pairs = [typed[i : i + 2] for i in range(len(typed[:100]) - 1)]
             likely = heapq.nlargest(
                 200, known, lambda name: sum(pair in name for pair in pairs) - len(name) / 4
@@ -217,12 +210,9 @@ class Names:
     def shown(self, term: terms.Entity) -> str:
         """The label, with the IRI's last part if other entities have that label too."""
         label, last_part = self.label(term), self._last_part(terms.key_of(term))
-        is_unclear = label in self._shared_labels and label != last_part and isinstance(term, NamedNode)
+        may_be_unclear = label != last_part and isinstance(term, NamedNode)
+        is_unclear = may_be_unclear and self._directories["entity"].is_shared(label)
         return f"{label} ({last_part})" if is_unclear else label
-
-    @functools.cached_property
-    def _shared_labels(self) -> set[str]:
-        return {label for label, count in Counter(self._indexes["entity"].labels).items() if count > 1}
 
     def exact(self, term: terms.Node) -> str:
         """For programs: the full IRI, or a plain id as it was typed."""

@@ -1,14 +1,16 @@
 """What surrounds each entity: the types and relations within one step, and its literals' tokens."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy import sparse
 
 from kbsparql.core import linear, pairs, profile
-from kbsparql.core.arrays import Adjacency, Array, Lists, ids
+from kbsparql.core.arrays import Adjacency, Array, Lists, Weighted, ids
 from kbsparql.core.profile import Block
 from kbsparql.graph.tokens import Tokens
 
-_WIDEST_COMMON_NEIGHBOUR = 200
+WIDEST_COMMON_NEIGHBOUR = 200
 
 
 def _present(counts: sparse.csr_array) -> sparse.csr_array:
@@ -31,7 +33,7 @@ def neighbours_of(adjacency: Adjacency) -> pairs.Neighbours:
     joined.data[joined.indices == np.repeat(np.arange(count, dtype=np.int32), np.diff(joined.indptr))] = 0
     joined.eliminate_zeros()
     by_way = np.stack([joined.data.astype(np.uint16), (joined.data >> 16).astype(np.uint16)])
-    return pairs.Neighbours(Lists.of_rows(joined), by_way, _WIDEST_COMMON_NEIGHBOUR)
+    return pairs.Neighbours(Lists.of_rows(joined), by_way, WIDEST_COMMON_NEIGHBOUR)
 
 
 def adjacent_of(neighbours: pairs.Neighbours) -> sparse.csr_array:
@@ -41,53 +43,63 @@ def adjacent_of(neighbours: pairs.Neighbours) -> sparse.csr_array:
     )
 
 
-class Profiles:
-    """One sparse row per entity.
+def counted_rows(
+    types: sparse.csr_array, counts: sparse.csr_array, adjacent: sparse.csr_array, tokens: Tokens
+) -> Weighted:
+    """The counts behind each entity's columns.
 
-    types (entities, classes) is 0 or 1. counts (entities, relations) counts the entity's edges;
-    columns past the graph's relations are predicates with literal values.
+    counts (entities, relations) counts its edges; columns past the graph's relations are predicates with
+    literal values.
     """
+    parts = [
+        types,
+        adjacent @ types,
+        counts,
+        adjacent @ _present(counts),
+        counts,
+        sparse.csr_array(counts.sum(axis=1)[:, None]),
+        tokens.held[:, tokens.common],
+    ]
+    counted = sparse.hstack(parts, format="csr", dtype=np.float32)
+    del parts
+    counted.sort_indices()
+    return Weighted(Lists.of_rows(counted), counted.data)
+
+
+class Profiles:
+    """One sparse row per entity, from its `counted_rows`. blocks: see `column_blocks`."""
 
     def __init__(
-        self,
-        types: sparse.csr_array,
-        counts: sparse.csr_array,
-        neighbours: pairs.Neighbours,
-        typing_relations: frozenset[int],
-        tokens: Tokens,
-        looks_around: bool,
+        self, counted: Weighted, blocks: Array, neighbours: pairs.Neighbours, typing_relations: frozenset[int]
     ) -> None:
-        self.neighbours = neighbours
-        self.types, self.tokens, self.typing_relations = types, tokens, typing_relations
-        self.degree = counts.sum(axis=1).astype(np.float64)
-        self.blocks = column_blocks(types.shape[1], counts.shape[1], len(tokens.common))
-        adjacent = (
-            adjacent_of(neighbours)
-            if looks_around
-            else sparse.csr_array((len(self.degree),) * 2, dtype=np.float32)
-        )
-        parts = [
-            types,
-            adjacent @ types,
-            counts,
-            adjacent @ _present(counts),
-            counts,
-            sparse.csr_array(self.degree[:, None]),
-            tokens.held[:, tokens.common],
-        ]
-        counted = sparse.hstack(parts, format="csr", dtype=np.float32)
-        del parts, adjacent
-        counted.sort_indices()
-        self.rows = profile.Rows(Lists.of_rows(counted), counted.data, tuple(map(self.column, Block)))
-        is_logged = np.isin(self.blocks, [Block.COUNTS, Block.DEGREE])[counted.indices]
-        values = np.log1p(counted.data, out=np.ones_like(counted.data), where=is_logged)
-        self.matrix = sparse.csr_array((values, counted.indices, counted.indptr), counted.shape)
-        self._by_column = self.matrix.tocsc()
+        self.blocks, self.neighbours, self.typing_relations = blocks, neighbours, typing_relations
+        self.rows = profile.Rows(*counted, tuple(map(self.column, Block)))
+        self._shape = len(counted.lists.offsets) - 1, len(blocks)
+
+    def _with_values(self, values: Array) -> sparse.csr_array:
+        offsets, columns = self.rows.columns
+        return sparse.csr_array((values, columns, ids(offsets)), self._shape)
+
+    @cached_property
+    def degree(self) -> Array:
+        counts = self._with_values(self.rows.counts)[:, [self.column(Block.DEGREE)]]
+        return counts.toarray().ravel().astype(np.float64)
+
+    @cached_property
+    def matrix(self) -> sparse.csr_array:
+        counts, columns = self.rows.counts, self.rows.columns.entities
+        is_logged = np.isin(self.blocks, [Block.COUNTS, Block.DEGREE])[columns]
+        return self._with_values(np.log1p(counts, out=np.ones_like(counts), where=is_logged))
+
+    @cached_property
+    def by_column(self) -> Weighted:
+        """The transposed `matrix`."""
+        transposed = self.matrix.tocsc()
+        return Weighted(Lists.of_rows(transposed), transposed.data)
 
     def weighed(self, weights: Array) -> Array:
-        """matrix @ weights, for weights that are mostly zero."""
-        matrix = self._by_column
-        return linear.weigh_columns(matrix.indptr, matrix.indices, matrix.data, weights, matrix.shape[0])
+        """matrix @ weights, for float32 (columns, k) weights that are mostly zero."""
+        return linear.weigh_columns(self.by_column, weights, self._shape[0])
 
     def column(self, block: Block, index: int = 0) -> int:
         return int(np.searchsorted(self.blocks, block)) + index

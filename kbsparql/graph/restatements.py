@@ -76,6 +76,8 @@ class Restatements(Shared):
         """A number per entity, which its copies share."""
         count = self._graph.entity_count
         same = incidence(*self._graph.edges(2 * self._same_as), (count, count))
+        if not same.nnz:  # csgraph is slow to import
+            return np.arange(count, dtype=np.int32)
         copies = sparse.csgraph.connected_components(same)[1]
         return ids(np.where(np.bincount(copies)[copies] <= _MOST_COPIES, copies, count + np.arange(count)))
 

@@ -6,12 +6,12 @@ import unicodedata
 
 from pyoxigraph import Literal
 
-from kbsparql.graph import tokens
+from kbsparql.graph import tokenising
 
 _LONGEST_NAME = 100  # longer text is compared by its words alone
 _TAG = re.compile(r"</?[a-z][^<>]*>")
 _ACCENT = re.compile("[\u0300-\u036f]")
-_WORD = re.compile(rf"[{tokens.UNSPACED}]|\d+|(?:[^\W\d_{tokens.UNSPACED}]|[{tokens.MARKS}])+")
+_WORD = re.compile(rf"[{tokenising.UNSPACED}]|\d+|(?:[^\W\d_{tokenising.UNSPACED}]|[{tokenising.MARKS}])+")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]*\.?"
 _DAY, _YEAR = r"(?P<day>\d\d?)(st|nd|rd|th|\.)?", r"(?P<year>\d{4})"
@@ -56,8 +56,8 @@ def _of_number(text: str) -> list[str]:
 
 def grams_of(literal: Literal) -> list[str]:
     """Distinct ones. Datatypes and language tags do not count, since sources differ in them."""
-    text = literal.value[: tokens.LONGEST_TEXT].strip()
-    if tokens.NUMBER.fullmatch(text):
+    text = literal.value[: tokenising.LONGEST_TEXT].strip()
+    if tokenising.NUMBER.fullmatch(text):
         return _of_number(text)
     text = unicodedata.normalize("NFKD", html.unescape(_TAG.sub(" ", text)))
     text = _ACCENT.sub("", text).casefold()

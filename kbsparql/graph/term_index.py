@@ -1,12 +1,18 @@
 """Text in flat arrays, so that a model file needs no parsing to look a term up."""
 
 import bisect
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from kbsparql.core.arrays import NOBODY, Array, ids, offsets_of
+
+
+def _utf8(typed: str) -> bytes:
+    """A command line may bring lone surrogates, which then match nothing."""
+    return typed.encode(errors="surrogatepass")
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,18 @@ class Texts:
     def __iter__(self) -> Iterator[str]:
         data, offsets = self.data.tobytes(), self.offsets.tolist()
         return (data[offsets[i] : offsets[i + 1]].decode() for i in range(len(self)))
+
+    def places_of(self, text: str) -> list[int]:
+        wanted = _utf8(text)
+        places = np.flatnonzero(np.diff(self.offsets) == len(wanted))
+        for at in reversed(range(len(wanted))):
+            places = places[self.data[self.offsets[places] + at] == wanted[at]]
+        return places.tolist()
+
+    def containing(self, part: str) -> Array:
+        """Every text that has this part, and maybe some that end it."""
+        ends = [found.end() for found in re.finditer(re.escape(_utf8(part)), self.data.data)]
+        return np.searchsorted(self.offsets, ends) - 1
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kbsparql.features.latent import Factors
+from kbsparql.features.factors import Factors
 from kbsparql.graph.evidence import Path
 from kbsparql.graph.region import Region, Walks
 from kbsparql.graph.snapshot import Snapshot

@@ -14,9 +14,10 @@ import numpy as np
 
 from kbsparql.core.arrays import Array, ids
 from kbsparql.features.settings import Effort
+from kbsparql.graph.encoding import telling_classes
 from kbsparql.graph.evidence import Path, reverse, triples_of
 from kbsparql.graph.region import Region, Walks
-from kbsparql.graph.snapshot import Snapshot, telling_classes
+from kbsparql.graph.snapshot import Snapshot
 from kbsparql.graph.term_index import TermIndex
 from kbsparql.in_place import exploring
 from kbsparql.in_place.anchored import AnchoredPanel, anchor_of, pulled
@@ -26,17 +27,21 @@ from kbsparql.in_place.measuring import measured, paths_from
 from kbsparql.in_place.naming import labels_of
 from kbsparql.in_place.plan import Plan, Target
 from kbsparql.in_place.reader import Reader, judged, no_factors, without_links
-from kbsparql.model import calibration_fit, feedback, sampling, vote
+from kbsparql.model import calibration_fit, feedback, sampling
 from kbsparql.model.ballot import Ballot
 from kbsparql.model.calibration import shape_of
 from kbsparql.model.calibration_stage import Tried
-from kbsparql.model.families import Families, fit_families
+from kbsparql.model.families import Families
+from kbsparql.model.families_stage import fit_families
+from kbsparql.model.feedback_stage import fit_feedback
 from kbsparql.model.holdout import Fold
 from kbsparql.model.in_place_record import Anchor, InPlace
 from kbsparql.model.predictor import Predictor
 from kbsparql.model.ranker import Ranker
-from kbsparql.model.records import records
+from kbsparql.model.records_stage import records
 from kbsparql.model.trained import Trained
+from kbsparql.model.vote import Vote
+from kbsparql.model.vote_stage import fit_vote
 from kbsparql.options import TrainingOptions
 from kbsparql.parallel import Workers, random_stream
 from kbsparql.store.lookups import Link, Lookups
@@ -174,7 +179,7 @@ class Training:
             snapshot.rows_of([it for t in self._targets for it in t.held_out]), families, snapshot.graph
         )
 
-    def _fit(self, found: dict[int, list[Path]]) -> tuple[Families, dict[int, Anchor], vote.Vote]:
+    def _fit(self, found: dict[int, list[Path]]) -> tuple[Families, dict[int, Anchor], Vote]:
         if self._uses_types:
             classes = telling_classes(self._region.snapshot(self._schema))
             self._schema = replace(self._schema, classes=TermIndex.of(classes))
@@ -193,7 +198,7 @@ class Training:
             if len((queries := fold.queries(relation)).sources):
                 panel = AnchoredPanel(snapshot, families, anchors, relation)
                 ballots[relation] = Ballot.joined([ballot for _, ballot in panel.ballots(queries)])
-        return families, anchors, vote.fit(ballots, snapshot.graph, False, seed, self._workers)
+        return families, anchors, fit_vote(ballots, snapshot.graph, False, seed, self._workers)
 
     def _pull_reviewed(self, reader: Reader, links: list[Link]) -> set[Link]:
         order = random_stream(self._options.seed, "reviews").permutation(len(links))
@@ -201,7 +206,7 @@ class Training:
         aim = self._asker.requests + (self._asker.limit - self._asker.requests) / 4
         return set(links[: affordable(self._asker, aim, links, reader.pull_around)])
 
-    def _draw(self, reader: Reader, voted: vote.Vote, target: Target, aim: float) -> _Unstated:
+    def _draw(self, reader: Reader, voted: Vote, target: Target, aim: float) -> _Unstated:
         relation, region = self._relation(target, target.lead_way), self._region
         random = random_stream(self._options.seed, "calibrate", relation)
         paths = paths_from(reader.ranker(region.snapshot(self._schema), voted), relation)
@@ -259,7 +264,7 @@ class Training:
             samples[lead // 2] = sampling.sample((held[lead], held[lead ^ 1]), [pairs], share)
         calibrated = calibration_fit.fit(self._shape(snapshot), samples, {}, [], self._options.missing_share)
         reviews = snapshot.denied, snapshot.accepted, self._options.seed, self._workers, drawn
-        factors = feedback.fit(ranker, calibrated, *reviews)
+        factors = fit_feedback(ranker, calibrated, *reviews)
         doubts = feedback.Feedback(dict(factors.factors))
         for planned, target, own, lead in zip(
             self._plan.targets, self._targets, unstated, chances, strict=True

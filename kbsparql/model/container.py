@@ -2,16 +2,18 @@
 
 import json
 import math
+import os
 import struct
-import zlib
 from collections.abc import Mapping
+from io import BufferedReader
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from zlib_ng.zlib_ng import crc32  # several times as fast as zlib's
 
 from kbsparql import atomic
-from kbsparql.core.arrays import Array
+from kbsparql.core.arrays import Array, aligned_bytes
 from kbsparql.errors import ModelFileError, WriteError
 
 FORMAT_VERSION = 1
@@ -19,7 +21,7 @@ MAGIC = b"KBSPARQL"
 _LEAD = struct.Struct("<8sIIQ")  # magic, format version, header bytes, file bytes
 _CHECKSUM = struct.Struct("<I")
 _ALIGNMENT = 64
-_DTYPES = {"|b1", "|u1", "<i4", "<i8", "<f4", "<f8"}
+_DTYPES = {"|b1", "|u1", "<i2", "<u2", "<i4", "<i8", "<u8", "<f4", "<f8"}
 
 
 def _padding(size: int) -> int:
@@ -50,11 +52,22 @@ def write(path: Path, fields: Mapping[str, Any], arrays: Mapping[str, Array]) ->
         checksum = 0
         for piece in (memoryview(_LEAD.pack(MAGIC, FORMAT_VERSION, len(header), total) + header), *pieces):
             file.write(piece)
-            checksum = zlib.crc32(piece, checksum)
+            checksum = crc32(piece, checksum)
         file.write(_CHECKSUM.pack(checksum))
 
 
-def _checked_bytes(path: Path) -> tuple[Array, int]:
+def _mapped(file: BufferedReader) -> Array:
+    """A private mapping is writable. Kernels would compile again for read-only arrays."""
+    return np.asarray(np.memmap(file, np.uint8, "c"))
+
+
+def _copied(file: BufferedReader) -> Array:
+    data = aligned_bytes(file.seek(0, os.SEEK_END))
+    file.seek(0)
+    return data[: file.readinto(data.data)]
+
+
+def _checked_bytes(path: Path, mapped: bool) -> tuple[Array, int]:
     """The whole file, and the size of its header."""
     with path.open("rb") as file:
         lead = file.read(_LEAD.size)
@@ -70,21 +83,20 @@ def _checked_bytes(path: Path) -> tuple[Array, int]:
                 f"The model {path} has the newer format {version}, and this kbsparql reads format "
                 f"{FORMAT_VERSION}. Upgrade kbsparql."
             )
-        file.seek(0)
-        data = np.fromfile(file, np.uint8)
+        data = _mapped(file) if mapped else _copied(file)
     if len(data) < total:
         raise ModelFileError(
             f"The model {path} is cut off: it has {len(data):,} of {total:,} bytes. Copy or train it again."
         )
-    if zlib.crc32(data[: -_CHECKSUM.size].data) != _CHECKSUM.unpack(data[-_CHECKSUM.size :].data)[0]:
+    if crc32(data[: -_CHECKSUM.size].data) != _CHECKSUM.unpack(data[-_CHECKSUM.size :].data)[0]:
         raise damaged(path, "its checksum is wrong")
     return data, header_size
 
 
-def read(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
+def read(path: Path, mapped: bool = False) -> tuple[dict[str, Any], dict[str, Array]]:
     """The header's fields, and the arrays. A header that makes no sense raises a built-in error."""
     try:
-        data, header_size = _checked_bytes(path)
+        data, header_size = _checked_bytes(path, mapped)
     except OSError as error:
         raise ModelFileError(f"Cannot read the model {path}: {error.strerror}.") from error
     body = _LEAD.size + header_size

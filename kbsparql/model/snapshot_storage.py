@@ -44,7 +44,7 @@ def loaded(fields: dict[str, Any], arrays: CheckedArrays) -> Snapshot:
     tokens, conventions = arrays.index("vocabulary"), fields["conventions"]
     vocabulary = Vocabulary(
         tokens,
-        arrays.ids("vocabulary.counts", np.inf, len(tokens), least=2),
+        arrays.ids("vocabulary.counts", 2**31, len(tokens), least=2),
         arrays.shaped("vocabulary.edges", np.float64, len(attributes), BINS - 1),
     )
     return Snapshot(

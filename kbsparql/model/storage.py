@@ -9,11 +9,11 @@ from scipy import sparse
 
 from kbsparql.core.arrays import NOBODY, Array, ids, offsets_of
 from kbsparql.core.chance import INPUTS
-from kbsparql.features.latent import Factors, Solved
+from kbsparql.features.factors import Factors, Solved
 from kbsparql.features.neighbourhood import Prior
 from kbsparql.features.paths import PathModel
 from kbsparql.graph.links import LONGEST_PATH, LinkGraph
-from kbsparql.model import calibration, container, norms_storage, snapshot_storage
+from kbsparql.model import calibration, container, index_storage, norms_storage, snapshot_storage
 from kbsparql.model.ballot import column_count
 from kbsparql.model.checked_arrays import CheckedArrays
 from kbsparql.model.families import Families
@@ -72,7 +72,9 @@ def save(model: Trained, path: Path) -> None:
         arrays |= norms_storage.stored(model.norms())
     if model.in_place:
         fields["in_place"] = model.in_place.stored()
-    container.write(path, fields, arrays)
+    if indexes := index_storage.stored(model):
+        fields["indexes"] = index_storage.LAYOUT
+    container.write(path, fields, arrays | indexes)
 
 
 def _path_models(graph: LinkGraph, arrays: CheckedArrays) -> dict[int, PathModel]:
@@ -156,12 +158,15 @@ def _model(fields: dict[str, Any], arrays: CheckedArrays) -> Trained:
         InPlace.loaded(fields["in_place"], list(families.path_models)) if "in_place" in fields else None
     )
     norms = None if in_place else norms_storage.loaded(graph, arrays)
-    return Trained(snapshot, predictor, held_out, options, in_place, (lambda: norms) if norms else None)
+    model = Trained(snapshot, predictor, held_out, options, in_place, (lambda: norms) if norms else None)
+    if fields.get("indexes") == index_storage.LAYOUT:
+        index_storage.restore(model, arrays)
+    return model
 
 
-def load(path: Path) -> Trained:
+def load(path: Path, mapped: bool = False) -> Trained:
     try:
-        fields, arrays = container.read(path)
+        fields, arrays = container.read(path, mapped)
         return _model(fields, CheckedArrays(arrays))
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise container.damaged(path, error) from error

@@ -1,32 +1,25 @@
 """A trained model, with the graph that it reads."""
 
-import logging
-import math
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from kbsparql.core.arrays import Array
 from kbsparql.errors import UnknownTermError
-from kbsparql.features.settings import EFFORTS, Effort
-from kbsparql.graph.evidence import reverse
 from kbsparql.graph.names import Names
 from kbsparql.graph.snapshot import Snapshot
-from kbsparql.journal import Journal
-from kbsparql.model.closeness import Closeness
-from kbsparql.model.digest import training_digest
 from kbsparql.model.in_place_record import InPlace
 from kbsparql.model.inspector import Inspector
 from kbsparql.model.norms import Norms
 from kbsparql.model.predictor import Predictor
 from kbsparql.model.recall import Recall
-from kbsparql.model.scope import tell_what_is_used, to_predict
-from kbsparql.model.time_limit import best_in_time
-from kbsparql.model.training import Training
 from kbsparql.options import TrainingOptions
-from kbsparql.parallel import Shared, Workers
+from kbsparql.parallel import Shared
 from kbsparql.terms import TermLike
+
+if TYPE_CHECKING:
+    from kbsparql.model.closeness import Closeness
 
 
 @dataclass(frozen=True)
@@ -62,7 +55,9 @@ class Trained(Shared):
         return Inspector(self.snapshot.graph)
 
     @cached_property
-    def closeness(self) -> Closeness:
+    def closeness(self) -> "Closeness":
+        from kbsparql.model.closeness import Closeness  # slow to import
+
         return Closeness(self.snapshot, self.predictor.ranker.families.factors.A)
 
     def predicted(self, given: TermLike) -> int:
@@ -76,53 +71,3 @@ class Trained(Shared):
 
     def triple(self, subject: TermLike, predicate: TermLike, object: TermLike) -> tuple[int, int, int]:
         return self.names.subject(subject), self.predicted(predicate), self.names.entity(object)
-
-
-def train(
-    snapshot: Snapshot,
-    predicates: Iterable[TermLike] | None,
-    options: TrainingOptions,
-    workers: Workers,
-    deadline: float | None = None,
-) -> Trained:
-    """deadline: the `time.monotonic()` by which to be done."""
-    numbers = to_predict(snapshot, predicates)
-    tell_what_is_used(snapshot, numbers if predicates is None else None)
-
-    def fit(effort: Effort, workers: Workers) -> tuple[Predictor, Array, Callable[[], Norms]]:
-        predictor, held_out, fit_norms = Training(snapshot, numbers, options, effort, workers).run()
-        # A long training keeps its parts until this last one is done too.
-        if deadline is not None or (workers.journal and workers.journal.is_in_use):
-            norms = fit_norms(workers)
-            return predictor, held_out, lambda: norms
-
-        def later() -> Norms:
-            with workers.until(math.inf) as own:
-                return fit_norms(own)
-
-        return predictor, held_out, cache(later)
-
-    if deadline is None:
-        workers.journal = journal = Journal(partial(training_digest, snapshot, numbers, options))
-        try:
-            fitted = fit(EFFORTS[options.effort], workers)
-        finally:
-            workers.journal = None
-        journal.clear()
-    else:
-        fitted, effort = best_in_time(fit, options.effort, deadline, workers)
-        options = replace(options, effort=effort)
-    model = Trained(snapshot, *fitted[:2], options, norms=fitted[2])
-    _notice_idle_paths(model)
-    return model
-
-
-def _notice_idle_paths(model: Trained) -> None:
-    families, names = model.predictor.ranker.families, model.names
-    weighed = {path for part in families.path_models.values() for path in part.paths}
-    for path, text in names.given_paths.items():
-        if weighed.isdisjoint([path, reverse(path)]):
-            logging.getLogger(__name__).warning(
-                f"The path {names.shortened(text)} got no weight for any predicate. It adds nothing to the "
-                f"other evidence, or mostly leads to over {families.breadth:,.0f} entities."
-            )

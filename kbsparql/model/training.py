@@ -8,22 +8,27 @@ import numpy as np
 
 from kbsparql.core.arrays import Array
 from kbsparql.core.standing import SIDE
-from kbsparql.features.latent import Factors, thinning
+from kbsparql.features.factors import Factors
+from kbsparql.features.latent import thinning
 from kbsparql.features.settings import Effort
 from kbsparql.features.solvers import fitter_for
 from kbsparql.graph.evidence import Evidence
 from kbsparql.graph.links import LinkGraph
 from kbsparql.graph.snapshot import Snapshot
-from kbsparql.model import feedback, holdout, vote
+from kbsparql.model import holdout
 from kbsparql.model.ballot import Ballot
 from kbsparql.model.calibration_stage import Tried, calibrate
-from kbsparql.model.families import Bared, Families, fit_families
+from kbsparql.model.families import Families
+from kbsparql.model.families_stage import Bared, fit_families
+from kbsparql.model.feedback_stage import fit_feedback
 from kbsparql.model.holdout import Fold
 from kbsparql.model.norms import Norms
 from kbsparql.model.norms_stage import fit_norms
 from kbsparql.model.predictor import Predictor
 from kbsparql.model.ranker import Ranker, sides
-from kbsparql.model.records import records
+from kbsparql.model.records_stage import records
+from kbsparql.model.vote import Vote
+from kbsparql.model.vote_stage import fit_vote
 from kbsparql.options import TrainingOptions
 from kbsparql.parallel import Workers, progress, random_stream
 
@@ -57,7 +62,7 @@ class Training:
         ranker, snapshot = Ranker(self._graph, families, voted), self._snapshot
         settings = self._effort.held_out, self._missing_share, self._seed, self._workers
         calibrated = calibrate(ranker, self._predicates, usual, bare, *settings)
-        doubts = feedback.fit(
+        doubts = fit_feedback(
             ranker, calibrated, snapshot.false, snapshot.accepted, self._seed, self._workers
         )
         tried = records(usual, calibrated), records(bare, calibrated)
@@ -112,7 +117,7 @@ class Training:
         settings = self._names, factors, self._effort, self._seed, self._workers
         return fit_families(rest, bared, self._predicates, *settings)
 
-    def _fit_vote(self, folds: list[Fold], bare_folds: list[Fold]) -> tuple[vote.Vote, Tried, Tried]:
+    def _fit_vote(self, folds: list[Fold], bare_folds: list[Fold]) -> tuple[Vote, Tried, Tried]:
         relations = [2 * predicate + way for predicate in self._predicates for way in (0, 1)]
 
         def try_out(relation: int) -> tuple[Ballot | None, int]:
@@ -125,7 +130,7 @@ class Training:
             zip(relations, self._workers.farm(try_out, relations, "Trying held-out links"), strict=True)
         )
         ballots = {relation: ballot for relation, (ballot, _) in tried.items() if ballot}
-        voted = vote.fit(ballots, self._graph, "latent" in self._names, self._seed, self._workers)
+        voted = fit_vote(ballots, self._graph, "latent" in self._names, self._seed, self._workers)
         own = self._workers.map(lambda r: sides(ballots[r], voted, r)[~ballots[r].listed], list(ballots))
         held = dict.fromkeys(relations, np.zeros(0, SIDE)) | dict(zip(ballots, own, strict=True))
         shared = self._restatements, self._snapshot.constraints.eligible.link_counts

@@ -9,7 +9,6 @@ from pyoxigraph import NamedNode
 from kbsparql import terms
 from kbsparql.core.arrays import Array, rows_among
 from kbsparql.graph.snapshot import Snapshot
-from kbsparql.graph.things import members_of
 from kbsparql.model import search
 from kbsparql.model.trained import Trained
 from kbsparql.options import check_confidence
@@ -28,11 +27,6 @@ class MissingLinks:
     statements: list[Statement]
     scope: dict[NamedNode, float]
     about_blank_nodes: int
-
-
-def instances_of(model: Trained, given: terms.TermLike) -> Array:
-    """A mask of the entities of a class or its subclasses."""
-    return members_of(model.snapshot, given)
 
 
 def searched_predicates(snapshot: Snapshot, among: Iterable[int]) -> list[int]:

@@ -10,12 +10,12 @@ from pyoxigraph import NamedNode
 from kbsparql.core.arrays import Array, ids
 from kbsparql.errors import UsageError
 from kbsparql.graph.names import Names
+from kbsparql.graph.things import members_of
 from kbsparql.model import search
 from kbsparql.model.ballot import SHORTLIST
 from kbsparql.model.search import Found, Question
 from kbsparql.model.trained import Trained
 from kbsparql.options import check_confidence, check_whole
-from kbsparql.tasks.missing import instances_of
 from kbsparql.terms import Entity, Node, TermLike
 
 
@@ -56,7 +56,7 @@ def _allowed(
     allowed = np.full(graph.entity_count, named is None)
     allowed[[] if named is None else named] = True
     if of_class is not None:
-        allowed &= instances_of(model, of_class)
+        allowed &= members_of(model.snapshot, of_class)
     return allowed
 
 
