@@ -8,6 +8,7 @@ import click
 
 from kbsparql.options import EFFORT_NAMES
 
+FILE = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 COUNT = click.IntRange(min=1)
 

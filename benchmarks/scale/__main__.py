@@ -1,6 +1,5 @@
 """Time and memory on large graphs, through the command line."""
 
-import statistics
 import sys
 import tempfile
 import time
@@ -18,17 +17,14 @@ from benchmarks.scale import generator, wordnet
 from kbsparql.features import als
 from kbsparql.parallel import Workers
 
-FILE = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
-STEPS = "read", "train", "materialize", "audit", "predict"
+STEPS = "read", "train", "materialize", "audit"
 
 _KBSPARQL = sys.executable, "-m", "kbsparql"
 _READ = """import sys
 from kbsparql.graph import encoding, raw
 from kbsparql.store.source import Source
 encoding.snapshot_of(raw.read(Source(sys.argv[1])))"""
-_IMPORTS = sys.executable, "-c", "import numba, pyoxigraph"
-_REPEATS = 3
 
 
 @click.group(help=__doc__)
@@ -83,17 +79,8 @@ def _steps(
         "audit": (*_KBSPARQL, "validate", file, "--model", model),
     }
     for step in steps:
-        if step == "predict":
-            state = kbsparql.load(model)._state()
-            subject, predicate, _ = state.names.triple_terms(*state.snapshot.links[0])
-            asking = *_KBSPARQL, "predict", model, "--subject", subject.value, "--predicate", predicate.value
-            pairs = [(run(*asking), run(*_IMPORTS)) for _ in range(_REPEATS + 1)][1:]
-            usage = min(own for own, _ in pairs)
-            ratio = statistics.median(own.wall_seconds / bare.wall_seconds for own, bare in pairs)
-            note = f"{ratio:.1f} times the imports"
-        else:
-            usage = run(*commands[step])
-            note = f"{rules_found(kbsparql.load(model))} planted rules" if step == "train" else ""
+        usage = run(*commands[step])
+        note = f"{rules_found(kbsparql.load(model))} planted rules" if step == "train" else ""
         yield [
             file.name,
             step,
@@ -105,7 +92,7 @@ def _steps(
 
 
 @main.command("steps")
-@click.argument("files", nargs=-1, required=True, type=FILE)
+@click.argument("files", nargs=-1, required=True, type=arguments.FILE)
 @click.option("--step", "steps", type=click.Choice(STEPS), multiple=True, default=STEPS)
 @arguments.effort
 def time_steps(files: tuple[Path, ...], steps: tuple[str, ...], effort: str) -> None:
@@ -117,7 +104,7 @@ def time_steps(files: tuple[Path, ...], steps: tuple[str, ...], effort: str) -> 
 
 
 @main.command("als")
-@click.argument("model", type=FILE)
+@click.argument("model", type=arguments.FILE)
 @click.option("--rank", type=arguments.COUNT, default=20, show_default=True)
 @click.option("--iterations", type=arguments.COUNT, default=20, show_default=True)
 def time_als(model: Path, rank: int, iterations: int) -> None:
@@ -134,7 +121,7 @@ def time_als(model: Path, rank: int, iterations: int) -> None:
 
 
 @main.command()
-@click.argument("file", type=FILE)
+@click.argument("file", type=arguments.FILE)
 def tasks(file: Path) -> None:
     """On one thread, the time of each task that a cluster would get, and what is left."""
     times, farm = defaultdict(list), Workers.farm
