@@ -215,6 +215,26 @@ def test_exclusions_and_negatives_stay_with_the_model(tmp_path):
     assert kb.score([FORD]) == [0]
 
 
+def test_statement_nodes_do_not_stand_in_for_the_evidence(server, model, caplog):
+    store = loaded(FILMS)
+    for number, link in enumerate(list(store.quads_for_pattern(None, ex("starredIn"), None))):
+        node = ex(f"statement/{number}")
+        store.add(ox.Quad(link.subject, ex("claim/starredIn"), node))
+        store.add(ox.Quad(node, ex("value/starredIn"), link.object))
+    server.add([ox.Quad(*quad.triple, DATA) for quad in store])
+    with caplog.at_level(logging.INFO, "kbsparql"):
+        kb = kbsparql.connect(server.url, train(server.url))
+    assert f"Left out <{EX}claim/starredIn> and <{EX}value/starredIn>" in caplog.text
+    assert kb.score([FORD]) == pytest.approx(kbsparql.connect(loaded(FILMS), model).score([FORD]), rel=1e-4)
+
+
+def test_a_namesake_that_repeats_nothing_stays_evidence():
+    renamed = {ex("played"): ex("role/starredIn"), ex("characterIn"): ex("role/in")}
+    store = ox.Store()
+    store.extend(ox.Quad(s, renamed.get(p, p), o) for s, p, o, _ in loaded(FILMS))
+    assert train(store).rules()[0].path == f"<{EX}role/starredIn>/<{EX}role/in>"
+
+
 def test_classes_and_candidates_limit_the_answers(model):
     store = loaded(FILMS)
     store.extend(

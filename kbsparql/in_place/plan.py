@@ -1,6 +1,7 @@
 """What to train on in place: the user's choices as IRIs, and a sample of each predicate's links."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,6 +19,7 @@ from kbsparql.graph.term_index import TermIndex
 from kbsparql.graph.tokens import BINS, Vocabulary
 from kbsparql.in_place.declarations import axioms_of
 from kbsparql.in_place.naming import iris_of, predicate_named
+from kbsparql.in_place.statement_nodes import restating
 from kbsparql.model.scope import LEAST_LINKS
 from kbsparql.options import GraphOptions, local_language
 from kbsparql.parallel import random_stream
@@ -122,6 +124,17 @@ def _negatives(names: Names, given: Sequence[Sequence[Any]], predicates: Sequenc
     return sorted(found)
 
 
+def _restating(lookups: Lookups, targets: Sequence[Target], named: set[str]) -> Iterator[str]:
+    """named: the predicates that the user chose or excluded."""
+    for target in targets:
+        for first, second in restating(lookups, target.predicate, target.sample):
+            if not named & {first, second}:
+                logging.getLogger(__name__).info(
+                    f"Left out <{first}> and <{second}>, whose statement nodes repeat <{target.predicate}>."
+                )
+                yield from (first, second)
+
+
 def plan_of(
     lookups: Lookups,
     predicates: Sequence[terms.TermLike],
@@ -139,9 +152,10 @@ def plan_of(
     left_out = frozenset({*excluded, *REIFYING, *DENIAL})
     if both := chosen & left_out:
         raise UsageError(f"<{min(both)}> is excluded or set aside, so it cannot be predicted.")
+    targets = [_target(lookups, predicate, size, seed) for predicate in sorted(chosen)]
     return Plan(
-        [_target(lookups, predicate, size, seed) for predicate in sorted(chosen)],
-        left_out,
+        targets,
+        left_out.union(_restating(lookups, targets, chosen | excluded)),
         _conventions(lookups, names, vocabulary),
         _negatives(names, negatives, sorted(chosen)),
     )
