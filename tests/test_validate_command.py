@@ -140,6 +140,13 @@ def test_since_learns_from_the_old_version(demo, cli, monkeypatch):
     assert [snapshot.names.has_entity("ex:lem") for snapshot in learned] == [False]
 
 
+def test_a_model_that_was_trained_on_the_change_gets_a_warning(validate):
+    old = demo_with("old.ttl", "", without="ex:capital ex:Warsaw ;")
+    new = demo_with("new.ttl", TRUE)
+    assert "trained on 1 of the change's 2 link(s)" in validate("--since", old, source=new).err
+    assert "trained on" not in validate("--since", DEMO, source=new).err
+
+
 def test_relative_iris_are_the_same_in_both_versions():
     new, old = (written(name, "<#a> <#knows> [<#knows> <b>] .") for name in ("new.ttl", "old.ttl"))
     report = kbsparql.validate(new, since=old)

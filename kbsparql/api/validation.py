@@ -14,7 +14,7 @@ from pyoxigraph import Quad, Triple
 
 from kbsparql.api import exceptions
 from kbsparql.api.report import Report
-from kbsparql.core.arrays import NOBODY, Array
+from kbsparql.core.arrays import NOBODY, Array, complete_rows, rows_among
 from kbsparql.errors import UsageError
 from kbsparql.graph import raw
 from kbsparql.graph.additions import additions
@@ -183,6 +183,8 @@ class Validator:
         if self._is_audit:
             found = self._checker.audit(standard, workers)
         else:
+            if self._ground.model:
+                _check_novelty(self._ground.model.snapshot, graph, links)
             found = self._checker.check(
                 graph.triples(links), graph.triples(difference.removed), standard, workers
             )
@@ -245,4 +247,15 @@ def _check_acquaintance(model: Snapshot, graph: Snapshot, name: str) -> None:
         log.warning(
             f"The model knows only {known:,} of the graph's {len(named):,} subjects, "
             "so it may overlook mistakes. Train it again."
+        )
+
+
+def _check_novelty(model: Snapshot, graph: RawGraph, links: Array) -> None:
+    """A mistake that training met is among the references for what is usual, so it vouches for itself."""
+    keys = graph.keys
+    rows = model.rows_of([(keys[s], keys[p], keys[o]) for s, p, o in links.tolist()])
+    if learned := np.count_nonzero(rows_among(complete_rows(rows), model.links)):
+        log.warning(
+            f"The model was trained on {learned:,} of the change's {len(links):,} link(s), so it may pass "
+            "their mistakes. Train it on the version before the change."
         )
