@@ -195,7 +195,7 @@ def test_a_malformed_url_is_not_repeated(oxigraph, cli, password):
 
 
 def test_a_server_that_has_gone_or_a_wrong_path_is_named(oxigraph, cli):
-    assert cli("runs", oxigraph.url + "x").fails_with("404")
+    assert cli("runs", oxigraph.url + "x").fails_with("404", "Check the URL's path")
     with proxy(oxigraph.url) as between:
         pass
     assert cli("runs", between.url).fails_with(between.url, "refused")

@@ -134,4 +134,6 @@ class Transport:
             raise Failure(f"{cause}: {self._login.refusal(url)}")
         if is_update and url == self._address.query_url:
             cause += ". If updates go to another URL, give --update-url"
+        elif status == 404:
+            cause += ". Check the URL's path, which is often /sparql"
         raise Failure(cause)
