@@ -84,6 +84,15 @@ def test_plain_ids_are_shown_and_accepted_as_typed(cli, tmp_path):
     assert cli("query", table, "--base", EX, "--query", f"ASK {{ ?s {path} ?o }}").out == "true\n"
 
 
+def test_training_says_when_it_takes_the_graph_to_be_nearly_complete(cli, tmp_path):
+    table = tmp_path / "pairs.tsv"
+    table.write_text("".join(f"a{n}\tp\tb{n}\nb{n}\tq\ta{n}\n" for n in range(60)))
+    arguments = "train", table, "--output", tmp_path / "m.kbm", "--effort", "quick", "--families", "paths"
+    assert "at most 0.2% of the true links are missing" in cli(*arguments).err
+    told = cli(*arguments, "--missing-share", 0.01)
+    assert told.status == 0 and "--missing-share" not in told.err
+
+
 def test_users_text_stays_text(cli, tmp_path):
     path = tmp_path / "odd.ttl"
     path.write_text(r'<a:a> <a:p> "=cmd()", "-1.5", "\u001B[2Jtwo\nlines" .')

@@ -22,7 +22,9 @@ format_option = click.option(
 )
 jobs_option = click.option("--jobs", type=click.IntRange(min=1), help="Threads. Default: one per core.")
 scheduler_option = click.option(
-    "--scheduler", metavar="ADDRESS", help="Do most of the work on this Dask scheduler's workers."
+    "--scheduler",
+    metavar="ADDRESS",
+    help="A Dask scheduler. Its workers take nearly all of a search or an audit, but little of a training.",
 )
 update_url_option = click.option(
     "--update-url", metavar="URL", help="Where the endpoint takes updates. Default: its own URL."

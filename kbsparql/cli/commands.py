@@ -75,7 +75,7 @@ def cli() -> None:
     """Find the links that an RDF graph is missing.
 
     A SOURCE is an RDF file, a TSV or CSV file of three columns, an Oxigraph store folder,
-    or the URL of a SPARQL endpoint.
+    or the URL of a SPARQL endpoint or a graph database.
     A term is a full IRI, a prefixed name, a plain id, a unique label, or a literal as in Turtle.
     """
 
@@ -120,7 +120,10 @@ def train(sources: tuple[str, ...], output: str, predicates: tuple[str, ...], **
     model = kbsparql.train(sources, predicates or None, **settings)
     model.save(output)
     logging.getLogger(__name__).info(f"Wrote {output} in {time.monotonic() - started:.0f} s.")
-    reports.training(Printer(model.names, "table"), model.info(), output)
+    about = model.info()
+    reports.training(Printer(model.names, "table"), about, output)
+    if settings["missing_share"] is None:
+        reports.assumed_share(about)
 
 
 @cli.command()
@@ -132,7 +135,7 @@ def train(sources: tuple[str, ...], output: str, predicates: tuple[str, ...], **
 @click.option("--min-confidence", type=CONFIDENCE, default=0.0, help="List nothing below this.")
 @click.option("--subject-class", metavar="C", help="Only subjects of this class or a subclass.")
 @click.option("--object-class", metavar="C", help="Only objects of this class or a subclass.")
-@click.option("--candidates", type=TEXT_FILE, help="Only the terms in this file, one a line.")
+@click.option("--candidates", type=TEXT_FILE, help="Fill each open position from this file, one term a line.")
 @source_option
 @read_option
 @reading_options

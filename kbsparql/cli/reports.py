@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _REPORTED_PREDICATES = 12
+_SMALL_MISSING_SHARE = 0.03  # the most that training assumes without evidence
 _REPORTED_FIELDS = ("predicate", "links", "held_out", "held_out_mrr", "baseline_mrr", "verdict")
 
 
@@ -116,6 +117,16 @@ def training(out: Printer, about: "Info", model_file: str) -> None:
         log.info(
             f"Do not rely on {weak:,} of the {len(by_size):,} predicate(s): nothing shows that the model "
             "does better there than guessing the most frequent answers."
+        )
+
+
+def assumed_share(about: "Info") -> None:
+    """A good ranking with confidences near 0 looks like a failure, unless the cause is named."""
+    share = max(row.missing_share for row in about.predicates)
+    if share <= _SMALL_MISSING_SHARE:
+        log.info(
+            f"The confidences assume that at most {share:.1%} of the true links are missing, so few will be "
+            "high. If more are missing, train with --missing-share."
         )
 
 
