@@ -13,8 +13,8 @@ from kbsparql.guarding.policy import Policy
 from kbsparql.guarding.quarantine import Quarantine
 from kbsparql.guarding.sentry import Sentry
 from kbsparql.store.opening import is_store_object
+from kbsparql.store.quads import is_read
 from kbsparql.store.source import graph_named
-from kbsparql.store.union import is_read
 
 
 def _check_guardable(store: Any) -> None:

@@ -29,8 +29,8 @@ from kbsparql.parallel import Workers
 from kbsparql.publish.baseline_file import BaselineFile
 from kbsparql.shacl.results import ShapesReport
 from kbsparql.store.opening import is_path, open_store
+from kbsparql.store.quads import in_graph
 from kbsparql.store.source import Source
-from kbsparql.store.union import in_graph
 from kbsparql.store.versions import earlier
 from kbsparql.tasks.findings import Validation
 from kbsparql.tasks.missing import missing_links

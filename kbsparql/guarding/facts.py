@@ -10,7 +10,7 @@ from kbsparql import terms
 from kbsparql.graph.raw import DENIAL
 from kbsparql.graph.scaffolding import REIFYING
 from kbsparql.store.change import Change
-from kbsparql.store.records import Graph
+from kbsparql.store.quads import Graph
 
 _MARKS = frozenset(map(NamedNode, (*REIFYING, DENIAL[0], terms.OWL + "onProperty")))
 """The subject of any of these is scaffolding: it stands for a statement, a denial or a restriction."""

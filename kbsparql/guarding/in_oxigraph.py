@@ -12,8 +12,8 @@ from kbsparql.parallel import Workers
 from kbsparql.store.change import Change, canonical_quads
 from kbsparql.store.draft import change_of
 from kbsparql.store.operations import operations_of
-from kbsparql.store.records import Graph
-from kbsparql.store.union import DEFAULT, NoUnion, in_graph
+from kbsparql.store.quads import DEFAULT, Graph, in_graph
+from kbsparql.store.union import NoUnion
 
 _HARMLESS = frozenset(
     {"query", "quads_for_pattern", "named_graphs", "contains_named_graph", "dump", "backup"}

@@ -14,8 +14,8 @@ from kbsparql.guarding.pairing import waiting_for
 from kbsparql.store import records
 from kbsparql.store import vocabulary as kb
 from kbsparql.store.change import Change, canonical_quads
-from kbsparql.store.records import Graph, Record
-from kbsparql.store.union import DEFAULT, in_graph
+from kbsparql.store.quads import DEFAULT, Graph, in_graph
+from kbsparql.store.records import Record
 from kbsparql.tasks.findings import Finding
 
 

@@ -13,7 +13,7 @@ from kbsparql.guarding.policy import REJECT, WARN, Policy
 from kbsparql.guarding.quarantine import Quarantine
 from kbsparql.model.trained import Trained
 from kbsparql.store.change import Change
-from kbsparql.store.records import Graph
+from kbsparql.store.quads import Graph
 from kbsparql.tasks.findings import Finding, Validation
 from kbsparql.tasks.scene import NO_FACT, UNJUDGED
 from kbsparql.tasks.validate import Checker, Standard

@@ -7,7 +7,8 @@ from pyoxigraph import Literal, NamedNode, Quad, Triple
 
 from kbsparql import terms
 from kbsparql.store import vocabulary as kb
-from kbsparql.store.records import Graph, Record, placed, scores_of, triple_of
+from kbsparql.store.quads import Graph
+from kbsparql.store.records import Record, placed, scores_of, triple_of
 
 REIFICATIONS = ("classic", "rdf12")
 

@@ -13,7 +13,8 @@ from kbsparql.store import records
 from kbsparql.store import vocabulary as kb
 from kbsparql.store.change import Change
 from kbsparql.store.protocol import Target
-from kbsparql.store.records import Graph, Record, StoredReview
+from kbsparql.store.quads import Graph
+from kbsparql.store.records import Record, StoredReview
 
 
 class Ledger:

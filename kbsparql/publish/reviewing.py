@@ -16,7 +16,8 @@ from kbsparql.publish.runs import now
 from kbsparql.store import vocabulary as kb
 from kbsparql.store.endpoint.difference import by_value
 from kbsparql.store.endpoint.store import Endpoint
-from kbsparql.store.records import Graph, StoredReview, described
+from kbsparql.store.quads import Graph, in_graph
+from kbsparql.store.records import StoredReview, described
 from kbsparql.store.source import graph_named
 
 ACCEPTED, REJECTED, REOPENED = "accepted", "rejected", "reopened"
@@ -84,7 +85,7 @@ def _fact(ledger: Ledger, triple: Triple, run: NamedNode, graph: Graph | None, u
         # Where the same --graph will read it.
         read = ledger.runs[run].graphs if run in ledger.runs and ledger.target.has_graphs else ()
         graph = graph_named(min(read)) if read and "default" not in read else usual
-    return Quad(triple.subject, triple.predicate, triple.object, graph)
+    return in_graph(triple, graph)
 
 
 def _record(ledger: Ledger, id: str, review: StoredReview) -> list[Quad]:

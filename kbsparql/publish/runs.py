@@ -18,7 +18,8 @@ from kbsparql.options import DEFAULT_MIN_CONFIDENCE, check_confidence, check_who
 from kbsparql.publish.entries import REIFICATIONS, Entry, Form
 from kbsparql.store import rdf_file
 from kbsparql.store import vocabulary as kb
-from kbsparql.store.records import Graph, described
+from kbsparql.store.quads import Graph
+from kbsparql.store.records import described
 from kbsparql.tasks.statement import Duplicate, Statement
 
 FORMAT_VERSION = 1

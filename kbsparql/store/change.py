@@ -7,6 +7,7 @@ from pyoxigraph import Literal, Quad
 
 from kbsparql import terms
 from kbsparql.store.literals import canonical
+from kbsparql.store.quads import with_object
 
 
 class Change(NamedTuple):
@@ -26,10 +27,6 @@ class Change(NamedTuple):
             terms.is_ours(quad.graph_name) and not terms.is_ours(quad.subject, terms.REVIEW)
             for quad in self.quads
         )
-
-
-def with_object(quad: Quad, object: Any) -> Quad:
-    return Quad(quad.subject, quad.predicate, object, quad.graph_name)
 
 
 def canonical_quads(quads: Sequence[Quad]) -> list[Quad]:

@@ -15,6 +15,7 @@ from kbsparql import terms
 from kbsparql.errors import SourceError
 from kbsparql.store import json_ld, lenient, limits, rdf_xml, text
 from kbsparql.store.feed import TURTLE_TRIPLE_TERM, XML_TRIPLE_TERM, Feed
+from kbsparql.store.quads import by_graph
 from kbsparql.store.read_options import DEFAULTS, ReadOptions
 from kbsparql.store.text import ContentError
 
@@ -165,8 +166,5 @@ def _fault(error: Exception) -> tuple[str, int | None]:
 
 def serialize(quads: Iterable[Quad], format: RdfFormat) -> bytes:
     """Graph by graph. A format without named graphs takes only the default graph."""
-    by_graph = defaultdict(list)
-    for quad in quads:
-        by_graph[quad.graph_name].append(quad)
-    content = itertools.chain.from_iterable(by_graph.values())
+    content = itertools.chain.from_iterable(by_graph(quads).values())
     return pyoxigraph.serialize(content, format=format, prefixes=OUR_PREFIXES) or b""

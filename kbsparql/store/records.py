@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any, NamedTuple, TypeVar
 
-from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode, Quad, Triple
+from pyoxigraph import DefaultGraph, Literal, NamedNode, Quad, Triple
 
 from kbsparql import terms
 from kbsparql.store import vocabulary as kb
+from kbsparql.store.quads import Graph, in_graph
 
-Graph = NamedNode | BlankNode | DefaultGraph
 Parsed = TypeVar("Parsed")
 
 _DATE_TIME = NamedNode(terms.XSD + "dateTime")
@@ -89,12 +89,7 @@ def triple_of(values: dict[NamedNode, Any]) -> Triple:
 
 def placed(triple: Triple, graph: Graph, record_graph: Graph) -> Quad:
     """Where a triple that we put in `graph` is now. A dump that merged graphs has it beside its record."""
-    return Quad(
-        triple.subject,
-        triple.predicate,
-        triple.object,
-        graph if terms.is_ours(record_graph) else record_graph,
-    )
+    return in_graph(triple, graph if terms.is_ours(record_graph) else record_graph)
 
 
 class StoredReview(NamedTuple):

@@ -19,6 +19,7 @@ from kbsparql.store.endpoint.store import Endpoint
 from kbsparql.store.opening import is_path, open_store, open_target, with_update_url
 from kbsparql.store.oxigraph import OxigraphFolder
 from kbsparql.store.protocol import Store, Target
+from kbsparql.store.quads import Graph, is_read
 from kbsparql.store.rdf_file import RdfFile
 from kbsparql.store.read_options import ReadOptions
 from kbsparql.store.table import Table
@@ -162,16 +163,13 @@ class Source:
 
     def quads(self, with_runs: bool = True) -> Iterator[tuple[Quad, bool]]:
         """Every quad, and whether its graph is one that is read. A server may leave out the runs."""
-        is_read: dict[object, bool] = {}
+        reads: dict[Graph, bool] = {}
         for store in self.stores:
             for quad in store.quads(with_runs) if isinstance(store, _Server) else store.quads():
-                graph = quad.graph_name
-                if (read := is_read.get(graph)) is None:
-                    read = is_read[graph] = not terms.is_ours(graph) and (
-                        not self._graphs or graph in self._graphs
-                    )
+                if (read := reads.get(graph := quad.graph_name)) is None:
+                    read = reads[graph] = is_read(graph, self._graphs)
                 yield quad, read
-        if absent := self._graphs - is_read.keys():
+        if absent := self._graphs - reads.keys():
             raise SourceError(f"There is no graph {min(map(str, absent))} in {self.name}.")
 
     def facts(self) -> Iterator[Quad]:

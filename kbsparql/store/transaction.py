@@ -1,7 +1,6 @@
 """Removing and adding quads in one transaction, which Oxigraph offers only through SPARQL Update."""
 
 import uuid
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -13,17 +12,11 @@ from kbsparql import terms
 from kbsparql.store import sparql_errors
 from kbsparql.store.change import Change
 from kbsparql.store.operations import Modify
+from kbsparql.store.quads import by_graph
 
 _FETCH = NamedNode(terms.KB + "fetch")
 _NOTE = NamedNode(terms.KB + "note")
 _NOTHING = NamedNode(uuid.uuid4().urn)  # neither a graph nor a value of any store
-
-
-def _by_graph(quads: Iterable[Quad]) -> dict[Any, list[Quad]]:
-    found = defaultdict(list)
-    for quad in quads:
-        found[quad.graph_name].append(quad)
-    return found
 
 
 def _holds_only(store: pyoxigraph.Store, graph: NamedNode, quads: list[Quad]) -> bool:
@@ -66,8 +59,8 @@ def _script(
     """The operations, and the functions that they call."""
     operations: list[str] = []
     fetched: list[Any] = []
-    added = _by_graph(add)
-    for graph, quads in _by_graph(remove).items():
+    added = by_graph(add)
+    for graph, quads in by_graph(remove).items():
         is_emptied = isinstance(graph, NamedNode) and graph not in added and _holds_only(store, graph, quads)
         if is_emptied and terms.is_iri(graph.value):
             operations.append(f"DROP SILENT GRAPH {graph}")

@@ -4,24 +4,14 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pyoxigraph
-from pyoxigraph import DefaultGraph, Quad, Triple
+from pyoxigraph import Quad, Triple
 
 from kbsparql import terms
 from kbsparql.store.change import Change, canonical_quads
 from kbsparql.store.endpoint.store import Endpoint
 from kbsparql.store.oxigraph import OxigraphFolder, OxigraphStore
-from kbsparql.store.records import Graph
+from kbsparql.store.quads import DEFAULT, Graph, in_graph, is_read
 from kbsparql.store.source import Source, graph_named
-
-DEFAULT = DefaultGraph()
-
-
-def in_graph(triple: Triple, graph: Graph = DEFAULT) -> Quad:
-    return Quad(triple.subject, triple.predicate, triple.object, graph)
-
-
-def is_read(graph: Graph, narrowed_to: frozenset[Graph]) -> bool:
-    return not terms.is_ours(graph) and (not narrowed_to or graph in narrowed_to)
 
 
 class Union:

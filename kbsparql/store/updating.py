@@ -9,14 +9,15 @@ from pyoxigraph import DefaultGraph, Literal, Quad, Triple
 from kbsparql import terms
 from kbsparql.errors import WriteError
 from kbsparql.store.bolt.store import GraphDatabase
-from kbsparql.store.change import Change, canonical_quads, with_object
+from kbsparql.store.change import Change, canonical_quads
 from kbsparql.store.opening import is_store_object
 from kbsparql.store.oxigraph import OxigraphFolder, OxigraphStore
 from kbsparql.store.protocol import Target
+from kbsparql.store.quads import in_graph, with_object
 from kbsparql.store.rdf_file import RdfFile
 from kbsparql.store.source import Source
 from kbsparql.store.table import Table
-from kbsparql.store.union import Union, in_graph
+from kbsparql.store.union import Union
 
 
 def check_updatable(source: Source) -> None:

@@ -10,7 +10,7 @@ from kbsparql import terms
 from kbsparql.core.arrays import NOBODY, ids
 from kbsparql.server.edition import Edition
 from kbsparql.server.refusal import Refusal
-from kbsparql.store.union import DEFAULT
+from kbsparql.store.quads import DEFAULT
 
 PAGE_SIZE = 50
 _PREVIEW, _LEAST_PREVIEW, _ROOM = 8, 3, 200

@@ -13,7 +13,7 @@ from kbsparql.server.edition import Edition
 from kbsparql.server.workbench.links import entity_link, link, query_link
 from kbsparql.server.workbench.page import View, fragment
 from kbsparql.server.workbench.showing import linked
-from kbsparql.store.union import DEFAULT
+from kbsparql.store.quads import DEFAULT
 from kbsparql.tasks.explain import explain
 from kbsparql.tasks.validate import Checker, Standard
 

@@ -19,7 +19,7 @@ from kbsparql.store.endpoint.scope import QuadQuery, Scope
 from kbsparql.store.endpoint.server import Server
 from kbsparql.store.endpoint.watch import Watch
 from kbsparql.store.endpoint.writer import Writer
-from kbsparql.store.records import Graph
+from kbsparql.store.quads import Graph
 
 
 class Endpoint:
