@@ -22,6 +22,27 @@ def check_writable(path: Path) -> None:
         raise WriteError(f"Cannot write {path}: permission denied.")
 
 
+def _failure(path: Path, error: OSError) -> WriteError:
+    return WriteError(f"Cannot write {path}: {error.strerror or error}.")
+
+
+def check_replaceable(path: Path, start: bytes, kind: str) -> None:
+    """A file replaces only one of its kind, so that a slip in the arguments cannot destroy a graph.
+
+    start: how each of that kind begins. An empty file has nothing to lose.
+    """
+    check_writable(path)
+    try:
+        with path.open("rb") as file:
+            found = file.read(len(start))
+    except FileNotFoundError:
+        return
+    except OSError as error:
+        raise _failure(path, error) from error
+    if found not in (b"", start):
+        raise WriteError(f"{path} exists and is not {kind}, so it is not overwritten.")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` if the block ends without an error."""
@@ -37,6 +58,6 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         draft.replace(real)
     except OSError as error:
-        raise WriteError(f"Cannot write {path}: {error.strerror or error}.") from error
+        raise _failure(path, error) from error
     finally:
         draft.unlink(missing_ok=True)

@@ -11,7 +11,6 @@ from kbsparql import atomic
 from kbsparql.display import plots
 from kbsparql.display.shown import path_parts, shown
 from kbsparql.display.templates import render, stylesheet
-from kbsparql.errors import WriteError
 from kbsparql.graph.names import Names
 from kbsparql.model.trained import Trained
 from kbsparql.options import BETTER, DEFAULT_TOP_RULES, IN_PLACE, NO_BETTER, ONLY_RESTATES, TOO_FEW
@@ -77,22 +76,9 @@ def model_html(
     return info_html(about, trained.names, plots.reach(trained), rules, rules_link)
 
 
-def _check_replaceable(path: Path) -> None:
-    atomic.check_writable(path)
-    try:
-        with path.open("rb") as file:
-            start = file.read(len(_START))
-    except FileNotFoundError:
-        return
-    except OSError as error:
-        raise WriteError(f"Cannot write {path}: {error.strerror or error}.") from error
-    if start not in (b"", _START):
-        raise WriteError(f"{path} exists and is not a report of kbsparql, so it is not overwritten.")
-
-
 def write_report(trained: Trained, about: Info, path: Path, workers: Workers) -> None:
     """One file that needs nothing else. It replaces only an earlier report."""
-    _check_replaceable(path)
+    atomic.check_replaceable(path, _START, "a report of kbsparql")
     chosen = _largest(about)[:_MOST_WITH_RULES_IN_A_FILE]
     rules = workers.map(functools.partial(_rules, trained), chosen, "Measuring rules")
     anchors = {predicate: f"#rules-{number}" for number, predicate in enumerate(chosen, 1)}

@@ -3,7 +3,6 @@
 import hashlib
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -82,8 +81,7 @@ class Taxonomy:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the SKOS, whole or not at all. The name's ending gives the format."""
         path = replaceable(path)
-        compress = text.COMPRESSIONS.get(path.suffix.lower())
-        with atomic.replacing(path) as raw, compress(raw, "wb") if compress else nullcontext(raw) as file:
+        with atomic.replacing(path) as raw, text.packing(raw, path) as file:
             file.write(_serialized(self.quads(), FORMATS[text.extension(path)]))
 
 

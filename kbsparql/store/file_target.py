@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
-from contextlib import nullcontext
 from pathlib import Path
 
 from pyoxigraph import NamedNode, Quad, RdfFormat
@@ -86,9 +85,8 @@ class FileTarget:
         self._quads = list(quads)
 
     def _replace(self, texts: Iterable[bytes]) -> None:
-        compress = text.COMPRESSIONS.get(self._path.suffix.lower())
         with atomic.replacing(self._path) as raw:
-            with compress(raw, "wb") if compress else nullcontext(raw) as file:
+            with text.packing(raw, self._path) as file:
                 file.writelines(texts)
             if self._file.version() != self._version:
                 raise WriteError(f"Another program changed {self.name} meanwhile. Try again.")

@@ -8,7 +8,7 @@ import lzma
 import re
 import zlib
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any, TextIO
 
@@ -98,6 +98,12 @@ def reading(path: Path) -> Iterator[TextIO]:
         ) from error
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise SourceError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
+
+
+def packing(raw: IO[bytes], path: Path) -> AbstractContextManager[IO[bytes]]:
+    """Writes to `raw`, compressed as the path's name says. `raw` stays open."""
+    pack = COMPRESSIONS.get(path.suffix.lower())
+    return pack(raw, "wb") if pack else nullcontext(raw)
 
 
 class Pieces:
