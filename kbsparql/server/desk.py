@@ -20,6 +20,7 @@ from kbsparql.store.change import Change, canonical_quads
 from kbsparql.store.endpoint.store import Endpoint
 from kbsparql.store.held_file import HeldFile
 from kbsparql.store.oxigraph import OxigraphFolder, OxigraphStore
+from kbsparql.store.protocol import Stepping
 from kbsparql.store.rdf_file import RdfFile
 from kbsparql.store.source import Source
 from kbsparql.store.table import Table
@@ -131,23 +132,21 @@ class Desk:
         """For good, as `kbsparql review` does. union: has yet to follow."""
         at = self._at
         assert at is not None and self.shelf is not None
-        store: Any = self._source.stores[at]
-        is_object = isinstance(store, OxigraphStore) or hasattr(store, "version_step")  # slow to look at
-        before = None if is_object else store.version()
+        store = self._source.stores[at]
+        before = None if isinstance(store, Stepping) else store.version()
         with self._opened(to_write=True) as target:
             ledger = Ledger(target)
             reviewing.review(ledger, {decision: [id]})
             for queue in self.shelf.queues.values():
                 queue.follow(ledger, [id])
-        made, after = ledger.committed, None if is_object else store.version()
+        made = ledger.committed
+        after = None if isinstance(store, Stepping) else store.version()
 
         def later(version: Any) -> Hashable:
             """If others have written, this is not the source's version, which is then read again."""
             own = version[at]
-            if isinstance(store, OxigraphStore):
-                own = store.version_after(own, made)
-            elif is_object:
-                own += store.version_step
+            if isinstance(store, Stepping):
+                own += store.version_step(made)
             elif own == before:
                 own = after
             return (*version[:at], own, *version[at + 1 :])

@@ -36,9 +36,9 @@ class OxigraphStore:
         return sum(map(hash, self._store))  # Oxigraph tells nobody of changes
 
     @staticmethod
-    def version_after(version: int, change: Change) -> Hashable:
+    def version_step(change: Change) -> int:
         """Spares the pass, and unlike it cannot take another thread's write for a part of this change."""
-        return version - sum(map(hash, change.removed)) + sum(map(hash, canonical_quads(change.added)))
+        return sum(map(hash, canonical_quads(change.added))) - sum(map(hash, change.removed))
 
     def refresh(self) -> None:
         pass

@@ -1,9 +1,11 @@
 """What kbsparql needs from anything that holds RDF."""
 
 from collections.abc import Collection, Hashable, Iterator, Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from pyoxigraph import NamedNode, Quad
+
+from kbsparql.store.change import Change
 
 
 class Store(Protocol):
@@ -20,6 +22,14 @@ class Store(Protocol):
 
     def version(self) -> Hashable:
         """Changes whenever the quads do."""
+
+
+@runtime_checkable
+class Stepping(Protocol):
+    """A store object. Its version is a sum, which takes a pass to find."""
+
+    def version_step(self, change: Change) -> int:
+        """What this change, which has just been made, added to the version."""
 
 
 class Target(Protocol):

@@ -11,6 +11,7 @@ from rdflib.graph import DATASET_DEFAULT_GRAPH_ID
 
 from kbsparql import terms
 from kbsparql.errors import SourceError, WriteError
+from kbsparql.store.change import Change
 
 
 class Edit(NamedTuple):
@@ -45,7 +46,7 @@ class RdflibGraph:
 
     def __init__(self, graph: rdflib.Graph) -> None:
         self._graph = graph
-        self.version_step = 0  # what the latest `change` added to the version
+        self._latest_step = 0
         self.has_graphs = isinstance(graph, rdflib.ConjunctiveGraph)
         self._default: Any = DATASET_DEFAULT_GRAPH_ID
         if isinstance(graph, rdflib.ConjunctiveGraph) and not isinstance(graph, rdflib.Dataset):
@@ -81,6 +82,10 @@ class RdflibGraph:
     def version(self) -> Hashable:
         return sum(map(hash, self._rows()))
 
+    def version_step(self, change: Change) -> int:
+        """Of the latest change. It was noted then, since rdflib may have spelt the triples otherwise."""
+        return self._latest_step
+
     def refresh(self) -> None:
         pass
 
@@ -106,7 +111,7 @@ class RdflibGraph:
         # A guard must see a correction as one change, or it would let the old value go without the new.
         with getattr(self._graph, "as_one_change", nullcontext)():
             done = edit(self.edits(remove, add))
-            self.version_step = sum(hash(self._row(it)) * (1 if it.is_wanted else -1) for it in done)
+            self._latest_step = sum(hash(self._row(it)) * (1 if it.is_wanted else -1) for it in done)
             for graph in (
                 {it.graph for it in done} if self.has_graphs and self._graph.store.graph_aware else ()
             ):

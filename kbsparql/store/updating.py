@@ -12,7 +12,7 @@ from kbsparql.store.bolt.store import GraphDatabase
 from kbsparql.store.change import Change, canonical_quads
 from kbsparql.store.opening import is_store_object
 from kbsparql.store.oxigraph import OxigraphFolder, OxigraphStore
-from kbsparql.store.protocol import Target
+from kbsparql.store.protocol import Stepping, Target
 from kbsparql.store.quads import in_graph, with_object
 from kbsparql.store.rdf_file import RdfFile
 from kbsparql.store.source import Source
@@ -47,9 +47,8 @@ def write(source: Source, change: Change) -> Callable[[Any], Hashable]:
         _check_fit(change.added, target)
         is_canonical = isinstance(target, OxigraphStore | OxigraphFolder)
         target.change(*(change if is_canonical else _as_spelt_in(target, change)))
-    if isinstance(target, OxigraphStore):
-        return lambda before: (OxigraphStore.version_after(before[0], change),)
-    if (step := getattr(target, "version_step", None)) is not None:
+    if isinstance(target, Stepping):
+        step = target.version_step(change)
         return lambda before: (before[0] + step,)
     return lambda _: source.version()
 
