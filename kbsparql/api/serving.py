@@ -15,6 +15,7 @@ from kbsparql.server.gate import is_loopback
 from kbsparql.server.keeper import Keeper, Opened
 from kbsparql.server.running import Server, listen
 from kbsparql.server.settings import REVIEW_TOKEN_VARIABLE, TOKEN_VARIABLE, Settings
+from kbsparql.server.warming import warmed
 from kbsparql.store.opening import is_frame, is_path
 from kbsparql.store.remote.url import has_scheme
 
@@ -136,7 +137,7 @@ def serve(
 
     def open() -> Opened:
         kb = connect(source, model, jobs=jobs, **reading)
-        return Opened(kb._source, kb._state, lambda: kb.query_names.prefixes)
+        return Opened(kb._source, lambda: warmed(kb._state()), lambda: kb.query_names.prefixes)
 
     listener = listen(settings)  # first, so that a port in use fails before the work
     try:

@@ -10,8 +10,6 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pyoxigraph import Literal
-
 from kbsparql.errors import KbsparqlError, SourceError
 from kbsparql.graph.names import Names
 from kbsparql.guarding.policy import Policy
@@ -25,9 +23,6 @@ from kbsparql.server.desk import Desk, Shelf
 from kbsparql.server.edition import Edition
 from kbsparql.server.refusal import Refusal, refusal_for
 from kbsparql.server.watch import Watch
-from kbsparql.server.workbench.warming import warm
-from kbsparql.sparql.calls import ARGUMENTS
-from kbsparql.sparql.functions import Functions
 from kbsparql.store import updating
 from kbsparql.store.change import Change
 from kbsparql.store.opening import is_store_object
@@ -39,23 +34,11 @@ log = logging.getLogger(__name__)
 
 
 class Opened(NamedTuple):
-    """A source, and the model and the prefixes for its present triples."""
+    """A source, and the warmed model and the prefixes for its present triples."""
 
     source: Source
     model: Callable[[], Trained]
     prefixes: Callable[[], dict[str, str]]
-
-
-def _warmed(model: Trained) -> Trained:
-    """Calls each function once, to load what every worker would otherwise load for itself."""
-    links = model.snapshot.links
-    for link in links[model.predictor.can_judge(links)][:1].tolist():
-        subject, predicate, object = model.names.triple_terms(*link)
-        sample = {"?p": predicate, "?o": object, "?rank": Literal(1)}
-        for arguments, function in zip(ARGUMENTS.values(), Functions(model).by_iri().values(), strict=True):
-            function(*(sample.get(argument, subject) for argument in arguments.split(", ")))
-        warm(model, link)
-    return model
 
 
 class Keeper:
@@ -83,7 +66,7 @@ class Keeper:
             updating.check_updatable(self._opened.source)
         self.desk = Desk(self._opened.source, reviews_at)
         self._data = Watch("data", lambda: self._opened.source.version(), self._read_data)
-        model = _warmed(self._opened.model())  # first, so that an unfit one fails before the copy
+        model = self._opened.model()  # first, so that an unfit one fails before the copy
         self._publish(Union.copied(self._opened.source), model)
         self._index_latest_run()
 
@@ -137,9 +120,8 @@ class Keeper:
             return
         model = self._model_or_why_not()
         if not isinstance(model, str):
-            self._sentry = self._sentry_for(
-                self.edition.union, model
-            )  # the earlier one keeps its model alive
+            # The earlier sentry would keep its model alive.
+            self._sentry = self._sentry_for(self.edition.union, model)
             self._names = model.names
         # Under the same number, since an update that was worked out meanwhile is still right.
         reviews = list(self._opened.source.reviews)
@@ -222,7 +204,7 @@ class Keeper:
 
     def _model_or_why_not(self) -> Trained | str:
         try:
-            return _warmed(self._opened.model())
+            return self._opened.model()
         except SourceError:
             raise
         except KbsparqlError as error:
@@ -232,7 +214,7 @@ class Keeper:
     def _read_model(self) -> None:
         opened = self._open()
         # The model's base for plain ids may differ, and with it the triples.
-        union, model = Union.copied(opened.source), _warmed(opened.model())
+        union, model = Union.copied(opened.source), opened.model()
         self._opened = opened
         self._publish(union, model)
         log.info("Took up the new model in %s.", self._model_file)
