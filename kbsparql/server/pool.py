@@ -15,7 +15,7 @@ import psutil
 
 from kbsparql.parallel import usable_cores
 from kbsparql.server.forked import Run, Task
-from kbsparql.server.processes import GONE, Template, Worker, crashed
+from kbsparql.server.processes import Template, Worker
 from kbsparql.server.refusal import Refusal, try_later
 from kbsparql.server.settings import MEGABYTE, Settings
 
@@ -79,15 +79,10 @@ class Pool:
             await lane.enter(stay)
             with (template := get_template()).held():
                 worker = await template.lend()
-                try:
+                with worker.killed_on_error():
                     await worker.channel.send(Run(task, self._settings.time_limit, self._bytes))
                     await self._watch(worker, lane, stay)
                     outcome = await worker.outcome()
-                except BaseException as error:
-                    worker.kill()
-                    if isinstance(error, GONE):
-                        raise crashed() from None
-                    raise
                 # Caches grow, and an allocator keeps what a large query freed.
                 worker.is_spent |= worker.size - worker.first_size > min(self._bytes // 2, _MOST_GROWTH)
                 template.take_back(worker)

@@ -23,7 +23,7 @@ from kbsparql.store import vocabulary as kb
 from kbsparql.store.union import Union
 from kbsparql.tasks.missing import MissingLinks, missing_links
 
-GRAPH = NamedNode(terms.KB + "predictions")
+GRAPH = NamedNode(terms.PREDICTIONS)
 
 
 @dataclass(frozen=True)

@@ -16,15 +16,9 @@ from kbsparql.server.channel import FrontEnd
 from kbsparql.server.forked import BecomeTemplate, Task, start_template
 from kbsparql.server.refusal import Refusal, try_later
 
-GONE = (EOFError, OSError, psutil.Error)
+_GONE = (EOFError, OSError, psutil.Error)
 """What talking to a process raises after its death."""
-
-
-def crashed() -> Refusal:
-    return Refusal(
-        HTTPStatus.INTERNAL_SERVER_ERROR,
-        "The SPARQL engine crashed. The usual causes are very deep nesting and a huge value.",
-    )
+_CRASHED = "The SPARQL engine crashed. The usual causes are very deep nesting and a huge value."
 
 
 class Worker:
@@ -37,6 +31,17 @@ class Worker:
         outcome = await self.channel.receive()
         self.size = self.process.memory_info().rss
         return outcome
+
+    @contextmanager
+    def killed_on_error(self) -> Iterator[None]:
+        """Also on cancellation, since it would go on with a task that nobody waits for."""
+        try:
+            yield
+        except BaseException as error:
+            self.kill()
+            if isinstance(error, _GONE):
+                raise Refusal(HTTPStatus.INTERNAL_SERVER_ERROR, _CRASHED) from None
+            raise
 
     def kill(self) -> None:
         with suppress(psutil.Error):  # psutil also checks that the id has not been reused
@@ -100,7 +105,7 @@ class Template:
             return Worker(channel, psutil.Process(await channel.receive()))
         except BaseException as error:
             ours.close()
-            if isinstance(error, GONE):
+            if isinstance(error, _GONE):
                 raise try_later("No worker process could be started.") from None
             raise
 
@@ -124,15 +129,10 @@ class RootTemplate(Template):
 
     async def _derive(self, task: Task) -> Template:
         worker = await self._new_worker()
-        try:
+        with worker.killed_on_error():
             await worker.channel.send(BecomeTemplate(task))
             if refusal := await worker.outcome():
                 raise refusal
-        except BaseException as error:
-            worker.kill()
-            if isinstance(error, GONE):
-                raise crashed() from None
-            raise
         return Template(worker.channel)
 
     @staticmethod

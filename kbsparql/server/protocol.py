@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl
 from starlette.requests import Request
 
 from kbsparql import terms
-from kbsparql.server.refusal import Refusal
+from kbsparql.server.refusal import Refusal, bad_request
 from kbsparql.server.settings import MEGABYTE, Settings
 
 _FORM = "application/x-www-form-urlencoded"
@@ -30,8 +30,8 @@ class Update(NamedTuple):
     text: str
 
 
-def _bad(message: str) -> Refusal:
-    return Refusal(HTTPStatus.BAD_REQUEST, message)
+def media_type(request: Request) -> str:
+    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
 
 
 async def read_body(request: Request, settings: Settings) -> bytes:
@@ -50,7 +50,7 @@ async def read_body(request: Request, settings: Settings) -> bytes:
 
 def _parameters(request: Request, body: bytes) -> dict[str, list[str]]:
     found, encoded = defaultdict(list), request.scope["query_string"]
-    kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    kind = media_type(request)
     try:
         if request.method == "POST" and kind == _FORM:
             encoded += b"&" + body
@@ -61,9 +61,9 @@ def _parameters(request: Request, body: bytes) -> dict[str, list[str]]:
             raise Refusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, f"The Content-Type must be one of {kinds}.")
         pairs = parse_qsl(encoded.decode(), True, errors="strict", max_num_fields=_MOST_PARAMETERS)
     except UnicodeDecodeError:
-        raise _bad("The request is not UTF-8 text.") from None
+        raise bad_request("The request is not UTF-8 text.") from None
     except ValueError:
-        raise _bad(f"The request has more than {_MOST_PARAMETERS:,} parameters.") from None
+        raise bad_request(f"The request has more than {_MOST_PARAMETERS:,} parameters.") from None
     for name, value in pairs:
         found[name].append(value)
     return found
@@ -72,7 +72,7 @@ def _parameters(request: Request, body: bytes) -> dict[str, list[str]]:
 def _graphs(parameters: dict[str, list[str]], name: str) -> tuple[str, ...]:
     given = tuple(graph for graph in dict.fromkeys(parameters[name]) if graph not in _NO_GRAPH)
     if not all(map(terms.is_iri, given)):
-        raise _bad(f"A {name} must be a full IRI.")
+        raise bad_request(f"A {name} must be a full IRI.")
     return given
 
 
@@ -83,14 +83,14 @@ async def read_operation(request: Request, settings: Settings) -> Query | Update
     if not queries and not updates and request.method != "POST":
         return None
     if len(queries) + len(updates) != 1:
-        raise _bad("Send exactly one query or one update.")
+        raise bad_request("Send exactly one query or one update.")
     if queries:
         dataset = _graphs(parameters, "default-graph-uri"), _graphs(parameters, "named-graph-uri")
         return Query(queries[0], ",".join(request.headers.getlist("accept")), *dataset)
     if request.method != "POST":
         raise Refusal(HTTPStatus.METHOD_NOT_ALLOWED, "Send an update with POST.", {"Allow": "POST"})
     if _graphs(parameters, "using-graph-uri") or _graphs(parameters, "using-named-graph-uri"):
-        raise _bad("Write USING in the update. Oxigraph cannot take its graphs as parameters.")
+        raise bad_request("Write USING in the update. Oxigraph cannot take its graphs as parameters.")
     return Update(updates[0])
 
 
@@ -98,5 +98,5 @@ async def read_settlement(request: Request, settings: Settings) -> tuple[list[st
     """The ids of the quarantine's entries to release, and to drop."""
     parameters = _parameters(request, await read_body(request, settings))
     if not parameters["release"] and not parameters["drop"]:
-        raise _bad("Send a form with the id of at least one entry, as `release` or `drop`.")
+        raise bad_request("Send a form with the id of at least one entry, as `release` or `drop`.")
     return parameters["release"], parameters["drop"]

@@ -16,6 +16,10 @@ class Refusal(KbsparqlError):
         return self.message
 
 
+def bad_request(message: str) -> Refusal:
+    return Refusal(HTTPStatus.BAD_REQUEST, message)
+
+
 def try_later(message: str) -> Refusal:
     return Refusal(HTTPStatus.SERVICE_UNAVAILABLE, f"{message} Try again later.", {"Retry-After": "5"})
 
@@ -24,7 +28,7 @@ def refusal_for(error: BaseException) -> Refusal:
     if isinstance(error, Refusal):
         return error
     if isinstance(error, QueryError | UnknownTermError | UsageError):
-        return Refusal(HTTPStatus.BAD_REQUEST, str(error))
+        return bad_request(str(error))
     if isinstance(error, MemoryError):
         return Refusal(HTTPStatus.INSUFFICIENT_STORAGE, "The request ran out of memory.")
     is_explained = isinstance(error, KbsparqlError | OSError)

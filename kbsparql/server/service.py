@@ -21,7 +21,7 @@ from kbsparql.server.predictions import AnsweringOverPredictions, Searching
 from kbsparql.server.processes import RootTemplate
 from kbsparql.server.protocol import Query, Update
 from kbsparql.server.refusal import try_later
-from kbsparql.server.settings import MEGABYTE, Settings
+from kbsparql.server.settings import Settings
 from kbsparql.sparql.query import Answer
 
 Result = TypeVar("Result")
@@ -39,7 +39,6 @@ class Service:
         self.settings, self._keeper, self.desk = settings, keeper, keeper.desk
         self._pool, self._thread = Pool(settings), ThreadPoolExecutor(1, "kbsparql-keeper")
         self._updates = Lane(1, settings, "updates")
-        self._most_bytes = settings.memory_limit * MEGABYTE // 4
         self._template, self._forked = RootTemplate(keeper.edition), weakref.ref(keeper.edition)
         self._templates, self.policy = [self._template], keeper.policy
         self._is_model_behind = False  # that of `_template`
@@ -76,7 +75,7 @@ class Service:
         return template
 
     async def query(self, query: Query) -> Answer[Document]:
-        return await self.read(Answering(query, self._most_bytes))
+        return await self.read(Answering(query, self.settings.result_bytes))
 
     async def query_predictions(self, query: Query) -> Answer[Document]:
         with ExitStack() as stay:
@@ -86,7 +85,9 @@ class Service:
                     template = await root.derived(Searching(self.settings))
             except TimeoutError:
                 raise try_later("The predictions are still being searched for.") from None
-            return await self._pool.run(lambda: template, AnsweringOverPredictions(query, self._most_bytes))
+            return await self._pool.run(
+                lambda: template, AnsweringOverPredictions(query, self.settings.result_bytes)
+            )
 
     async def update(self, update: Update) -> Answer[Ruling | None]:
         """Returns the guard's ruling, if any. Cancelled before it writes, it changes nothing."""

@@ -42,3 +42,8 @@ class Settings:
         if self.jobs is not None:
             check_whole("jobs", self.jobs)
         check_confidence(self.min_confidence)
+
+    @property
+    def result_bytes(self) -> int:
+        """The most that one result may take."""
+        return self.memory_limit * MEGABYTE // 4

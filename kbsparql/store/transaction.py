@@ -12,14 +12,14 @@ from kbsparql import terms
 from kbsparql.store import sparql_errors
 from kbsparql.store.change import Change
 from kbsparql.store.operations import Modify
-from kbsparql.store.quads import by_graph
+from kbsparql.store.quads import Graph, by_graph
 
 _FETCH = NamedNode(terms.KB + "fetch")
 _NOTE = NamedNode(terms.KB + "note")
 _NOTHING = NamedNode(uuid.uuid4().urn)  # neither a graph nor a value of any store
 
 
-def _holds_only(store: pyoxigraph.Store, graph: NamedNode, quads: list[Quad]) -> bool:
+def _holds_only(store: pyoxigraph.Store, graph: Graph, quads: list[Quad]) -> bool:
     return all(map(set(quads).__contains__, store.quads_for_pattern(None, None, None, graph)))
 
 
@@ -61,8 +61,8 @@ def _script(
     fetched: list[Any] = []
     added = by_graph(add)
     for graph, quads in by_graph(remove).items():
-        is_emptied = isinstance(graph, NamedNode) and graph not in added and _holds_only(store, graph, quads)
-        if is_emptied and terms.is_iri(graph.value):
+        can_be_named = isinstance(graph, NamedNode) and terms.is_iri(graph.value)
+        if can_be_named and graph not in added and _holds_only(store, graph, quads):
             operations.append(f"DROP SILENT GRAPH {graph}")
         else:
             operations += _operations("DELETE", graph, quads, fetched)

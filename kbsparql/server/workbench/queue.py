@@ -12,8 +12,8 @@ from starlette.routing import Route
 from kbsparql.publish.queue import Queue
 from kbsparql.publish.reviewing import ACCEPTED, REJECTED, REOPENED
 from kbsparql.server import gate
-from kbsparql.server.protocol import read_body
-from kbsparql.server.refusal import Refusal
+from kbsparql.server.protocol import media_type, read_body
+from kbsparql.server.refusal import Refusal, bad_request
 from kbsparql.server.service import Service
 from kbsparql.server.workbench.page import fragment, page
 from kbsparql.server.workbench.queue_export import as_csv
@@ -24,7 +24,7 @@ _DECISIONS = ACCEPTED, REJECTED, REOPENED
 
 async def _decision_in(request: Request, service: Service) -> tuple[str, str]:
     """Only JSON, which no page of another origin can send without the server's leave."""
-    if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
+    if media_type(request) != "application/json":
         raise Refusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "The Content-Type must be application/json.")
     try:
         sent = json.loads(await read_body(request, service.settings))
@@ -34,7 +34,7 @@ async def _decision_in(request: Request, service: Service) -> tuple[str, str]:
         case {"statement": str(id), "decision": str(decision)} if decision in _DECISIONS:
             return id, decision
     message = f"Send an object with a `statement` id, and as its `decision` one of {', '.join(_DECISIONS)}."
-    raise Refusal(HTTPStatus.BAD_REQUEST, message)
+    raise bad_request(message)
 
 
 def _tally(queue: Queue, asked: Asked) -> str:

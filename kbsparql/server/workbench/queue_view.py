@@ -1,7 +1,6 @@
 """Which page of the review queue is asked for, and what is on it."""
 
 from collections.abc import Mapping
-from http import HTTPStatus
 from typing import Any, NamedTuple
 
 from pyoxigraph import Literal
@@ -11,7 +10,7 @@ from kbsparql.publish.listing import OPEN, StoredStatement
 from kbsparql.publish.naming import LATEST
 from kbsparql.publish.queue import STATES, Filter, Queue
 from kbsparql.publish.runs import MATERIALIZE
-from kbsparql.server.refusal import Refusal
+from kbsparql.server.refusal import bad_request
 from kbsparql.server.workbench import links
 from kbsparql.terms import key_of
 
@@ -38,10 +37,6 @@ class Asked(NamedTuple):
         return links.link(path, **own | other)
 
 
-def _bad(message: str) -> Refusal:
-    return Refusal(HTTPStatus.BAD_REQUEST, message)
-
-
 def _bound(text: str | None) -> float | None:
     if not text:
         return None
@@ -50,15 +45,15 @@ def _bound(text: str | None) -> float | None:
             return value
     except ValueError:
         pass
-    raise _bad(f"A bound is a number from 0 to 1, not {text!r}.")
+    raise bad_request(f"A bound is a number from 0 to 1, not {text!r}.")
 
 
 def asked_in(parameters: Mapping[str, str]) -> Asked:
     state, start = parameters.get("state") or OPEN, parameters.get("start") or "0"
     if state not in (*STATES, _ALL):
-        raise _bad(f"The state must be {', '.join(STATES)} or {_ALL}, not {state!r}.")
+        raise bad_request(f"The state must be {', '.join(STATES)} or {_ALL}, not {state!r}.")
     if not (start.isdecimal() and len(start) < 16):
-        raise _bad(f"The start must be a whole number, not {start!r}.")
+        raise bad_request(f"The start must be a whole number, not {start!r}.")
     bounds = _bound(parameters.get("min")), _bound(parameters.get("max"))
     wanted = Filter(parameters.get("predicate") or None, *bounds, None if state == _ALL else state)
     return Asked(parameters.get("run") or LATEST, wanted, int(start))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from http import HTTPStatus
 from pathlib import Path
 
 from starlette.requests import Request
@@ -16,9 +15,8 @@ from kbsparql.server.answering import Document
 from kbsparql.server.leaving import while_connected
 from kbsparql.server.outbox import Outbox
 from kbsparql.server.protocol import Query, read_body, read_operation
-from kbsparql.server.refusal import Refusal
+from kbsparql.server.refusal import bad_request
 from kbsparql.server.service import Service
-from kbsparql.server.settings import MEGABYTE
 from kbsparql.server.workbench import entity, examples, queue, reports, results, search
 from kbsparql.server.workbench.page import View, page
 
@@ -55,8 +53,8 @@ def routes(service: Service, outbox: Outbox, takes_updates: bool) -> list[BaseRo
     async def run(write: Callable[..., Document], request: Request) -> ASGIApp:
         query = await read_operation(request, settings)
         if not isinstance(query, Query):
-            raise Refusal(HTTPStatus.BAD_REQUEST, "The workbench only runs queries. Updates go to /sparql.")
-        task = partial(write, query=query, most_bytes=settings.memory_limit * MEGABYTE // 4)
+            raise bad_request("The workbench only runs queries. Updates go to /sparql.")
+        task = partial(write, query=query, most_bytes=settings.result_bytes)
         return outbox.response(await while_connected(request, service.read(task)), {})
 
     files = StaticFiles()

@@ -8,6 +8,7 @@ from kbsparql.server.edition import Edition
 from kbsparql.server.workbench.label_index import label_index
 from kbsparql.server.workbench.page import View, fragment
 from kbsparql.server.workbench.showing import classes_of, summary
+from kbsparql.terms import LITERAL_START
 
 MOST_RESULTS = 50
 _STARTERS = 8
@@ -16,7 +17,7 @@ _CANDIDATE_STARTERS = 500
 
 def found(model: Trained, sought: str, most: int) -> list[int]:
     """The entity that `sought` names as an IRI, a prefixed name or a plain id comes first."""
-    keys = (key for key in model.names.readings(sought) if not key.startswith('"'))
+    keys = (key for key in model.names.readings(sought) if not key.startswith(LITERAL_START))
     named = (entity for entity in map(model.snapshot.entities.find, keys) if entity != NOBODY)
     entities: dict[int, None] = {}
     for entity in itertools.chain(named, label_index(model.snapshot).matches(sought)):

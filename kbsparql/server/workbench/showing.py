@@ -5,7 +5,7 @@ from typing import NamedTuple
 from pyoxigraph import Triple
 
 from kbsparql import terms
-from kbsparql.core.arrays import ids
+from kbsparql.core.arrays import NOBODY, ids
 from kbsparql.display.shown import Shown, shown
 from kbsparql.model.trained import Trained
 from kbsparql.server.workbench.label_index import label_index
@@ -32,7 +32,7 @@ def linked(model: Trained, term: terms.Term) -> Shown:
 def classes_of(model: Trained, entity: int) -> list[str]:
     """The labels of the first few that are stated."""
     graph, names = model.snapshot.graph, model.names
-    if graph.type_predicate < 0:
+    if graph.type_predicate == NOBODY:
         return []
     classes = graph.answers(2 * graph.type_predicate, ids([entity])).entities[:_MOST_CLASSES]
     return [names.label(names.entity_term(it)) for it in classes.tolist()]
