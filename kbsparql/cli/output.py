@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 
 from kbsparql import terms
-from kbsparql.display.cells import PATH_FIELDS, ROUNDED_TYPES, inert, number_or_text
+from kbsparql.display.cells import PATH_FIELDS, inert, is_rounded, number_or_text
 
 if TYPE_CHECKING:
     from kbsparql.graph.names import Names
@@ -135,6 +135,5 @@ class Printer:
         if self.format != "table" or term is None:
             return term
         if isinstance(term, Literal):
-            is_rounded = term.datatype.value.removeprefix(terms.XSD) in ROUNDED_TYPES
-            return self.exact(term) if is_rounded else term.value
+            return self.exact(term) if is_rounded(term) else term.value
         return self._names.typeable(term.value) if isinstance(term, NamedNode) else str(term)

@@ -83,6 +83,6 @@ def write_report(trained: Trained, about: Info, path: Path, workers: Workers) ->
     rules = workers.map(functools.partial(_rules, trained), chosen, "Measuring rules")
     anchors = {predicate: f"#rules-{number}" for number, predicate in enumerate(chosen, 1)}
     body = info_html(about, trained.names, plots.reach(trained), rules, anchors.get)
-    page = render("report_file.html", body=body, style=stylesheet("style.css"))
+    page = render("report_file.html", body=body, style=stylesheet())
     with atomic.replacing(path) as file:
         file.write(_START + page.encode(errors="replace"))

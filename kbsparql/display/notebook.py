@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 
 from kbsparql import terms
-from kbsparql.display.cells import PATH_FIELDS, number_or_text
+from kbsparql.display.cells import PATH_FIELDS, number_or_text, rounded
 from kbsparql.display.shown import Shown, path_parts, shown
 from kbsparql.display.templates import render, stylesheet
 
@@ -21,7 +21,7 @@ _SHARES = "confidence", "precision", "mrr", "stated", "observed"
 
 
 def output(html: str) -> str:
-    return str(render("notebook.html", body=html, style=stylesheet("style.css")))
+    return str(render("notebook.html", body=html, style=stylesheet()))
 
 
 def _cell(field: str, value: Any, names: "Names | None") -> tuple[str, Any]:
@@ -40,7 +40,7 @@ def _cell(field: str, value: Any, names: "Names | None") -> tuple[str, Any]:
     if isinstance(value, float):
         if field in _SHARES and 0 <= value <= 1:
             return "share", value
-        return "number", f"{value:.3f}" if 0.001 <= abs(value) < 1e9 or not value else f"{value:.3g}"
+        return "number", rounded(value)
     if isinstance(value, datetime):
         return "text", f"{value:%Y-%m-%d %H:%M}"
     return "number" if isinstance(value, int) else "text", "" if value is None else value

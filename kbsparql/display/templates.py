@@ -46,6 +46,6 @@ def render(name: str, /, *folders: Path, **values: object) -> str:
 
 
 @functools.cache
-def stylesheet(*names: str) -> str:
+def stylesheet() -> str:
     """For a page that holds its styles itself."""
-    return Markup("".join((STATIC / name).read_text(encoding="utf-8") for name in names))
+    return Markup((STATIC / "style.css").read_text(encoding="utf-8"))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from pyoxigraph import Triple
 
+from kbsparql.display.cells import one_line
 from kbsparql.errors import RejectedError
 from kbsparql.guarding.facts import Effect, Facts, Holdings
 from kbsparql.guarding.policy import REJECT, WARN, Policy
@@ -53,9 +54,8 @@ class Sentry:
         self._on_doubt, self._quarantine = policy.on_doubt, quarantine
         self._standard = Standard(policy.alpha, policy.each)
         self._reasons_told: set[str] = set()
-        self._gone: list[
-            Triple
-        ] = []  # the checker has yet to remove these, which is cheaper for many at once
+        # The checker has yet to remove these, which is cheaper for many at once.
+        self._gone: list[Triple] = []
         # The first check loads the kernels and copies the links, which no write should wait for.
         links = model.snapshot.links
         for link in links[model.predictor.can_judge(links)][:1].tolist():
@@ -127,5 +127,4 @@ class Sentry:
     def _line(self, finding: Finding) -> str:
         triple, label = " | ".join(map(self._names.label, finding[:3])), self._names.label
         expected = f" Expected: {', '.join(map(label, finding.expected))}." if finding.expected else ""
-        line = f"{triple} (p = {finding.p_value:.2g}). {finding.reason}{expected}"
-        return "  " + "".join(it if it.isprintable() else " " for it in line)  # a label must not forge a line
+        return "  " + one_line(f"{triple} (p = {finding.p_value:.2g}). {finding.reason}{expected}")

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from pyoxigraph import BlankNode, Literal, RdfFormat, Triple, parse
 
 from kbsparql import atomic
+from kbsparql.display.cells import one_line
 from kbsparql.errors import SourceError, WriteError
 from kbsparql.store import lenient, text
 from kbsparql.store.literals import canonical
@@ -97,7 +98,7 @@ class BaselineFile:
         """No line is changed or lost, and the comments above an entry move with it."""
         self._read()  # it may have been edited during the run
         known = {entry.triple for entry in self.entries}
-        new = [Entry(it, [f"{it} . # {_one_line(words)}"], 0) for it, words in commented if it not in known]
+        new = [Entry(it, [f"{it} . # {one_line(words)}"], 0) for it, words in commented if it not in known]
         if not new and not self._is_new:
             return
         entries = sorted(self.entries + new, key=lambda entry: str(entry.triple))
@@ -110,7 +111,3 @@ class BaselineFile:
 
 def _is_entry(line: str) -> bool:
     return line.strip()[:1] not in ("", "#")
-
-
-def _one_line(words: str) -> str:
-    return "".join(letter if letter.isprintable() else " " for letter in words)

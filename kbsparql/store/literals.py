@@ -16,6 +16,11 @@ _QUOTED = re.compile(
 _BARE = re.compile(r"true|false|[+-]?[0-9]*\.?[0-9]+([eE][+-]?[0-9]+)?")
 
 
+def is_typed(term: object) -> bool:
+    """Whether it is a literal other than text, so that its value may have several spellings."""
+    return isinstance(term, Literal) and not term.language and term.datatype.value != terms.XSD + "string"
+
+
 def canonical(literals: Sequence[Literal]) -> list[Literal]:
     """As an Oxigraph store gives them back: "01"^^xsd:int is 1. Only a store knows all its rules."""
     result: list[Any] = list(literals)

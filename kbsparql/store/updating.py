@@ -6,10 +6,10 @@ from typing import Any
 
 from pyoxigraph import DefaultGraph, Literal, Quad, Triple
 
-from kbsparql import terms
 from kbsparql.errors import WriteError
 from kbsparql.store.bolt.store import GraphDatabase
 from kbsparql.store.change import Change, canonical_quads
+from kbsparql.store.literals import is_typed
 from kbsparql.store.opening import is_store_object
 from kbsparql.store.oxigraph import OxigraphFolder, OxigraphStore
 from kbsparql.store.protocol import Stepping, Target
@@ -58,7 +58,7 @@ def agrees(source: Source, union: Union, triples: list[Triple]) -> bool:
     store: Any = source.stores[0]
     wanted = {quad.triple for quad in canonical_quads(list(map(in_graph, triples)))}
     # rdflib may spell a value otherwise.
-    patterns = {(s, p, None if _is_typed(o) or isinstance(o, Triple) else o) for s, p, o in wanted}
+    patterns = {(s, p, None if is_typed(o) or isinstance(o, Triple) else o) for s, p, o in wanted}
     held = canonical_quads([quad for pattern in patterns for quad in store.matching(*pattern)])
     copied = {quad for triple in wanted for quad in union.matching(*triple)}
     return copied == {quad for quad in held if quad.triple in wanted}
@@ -77,18 +77,14 @@ def _check_fit(added: list[Quad], target: Target) -> None:
             raise WriteError(f"Cannot write {quad.triple}: {target.name} does not keep RDF 1.2.")
 
 
-def _is_typed(term: Any) -> bool:
-    return isinstance(term, Literal) and not term.language and term.datatype.value != terms.XSD + "string"
-
-
 def _as_spelt_in(target: Target, change: Change) -> Change:
     """An update sees 1 where the target may have "01"^^xsd:int, and must remove or move just that."""
-    typed = [quad for quad in change.quads if _is_typed(quad.object)]
+    typed = [quad for quad in change.quads if is_typed(quad.object)]
     if matching := getattr(target, "matching", None):
         found = (matching(*pair, None) for pair in {(quad.subject, quad.predicate) for quad in typed})
     else:
         found = (target.having(predicate) for predicate in {quad.predicate for quad in typed})
-    held = [quad for quads in found for quad in quads if _is_typed(quad.object)]
+    held = [quad for quads in found for quad in quads if is_typed(quad.object)]
     spellings: dict[Triple, list[Any]] = defaultdict(list)
     for quad, seen in zip(held, canonical_quads(held), strict=True):
         spellings[seen.triple].append(quad.object)

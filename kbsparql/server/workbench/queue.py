@@ -16,8 +16,7 @@ from kbsparql.server.protocol import media_type, read_body
 from kbsparql.server.refusal import Refusal, bad_request
 from kbsparql.server.service import Service
 from kbsparql.server.workbench.page import fragment, page
-from kbsparql.server.workbench.queue_export import as_csv
-from kbsparql.server.workbench.queue_view import Asked, asked_in, listed
+from kbsparql.server.workbench.queue_view import Asked, as_csv, asked_in, listed
 
 _DECISIONS = ACCEPTED, REJECTED, REOPENED
 

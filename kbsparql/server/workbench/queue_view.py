@@ -1,10 +1,11 @@
-"""Which page of the review queue is asked for, and what is on it."""
+"""Which part of the review queue is asked for, and its rows for a page or a spreadsheet."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from pyoxigraph import Literal
 
+from kbsparql.display.rows import TRIPLE_FIELDS
 from kbsparql.display.shown import Shown
 from kbsparql.publish.listing import OPEN, StoredStatement
 from kbsparql.publish.naming import LATEST
@@ -12,6 +13,7 @@ from kbsparql.publish.queue import STATES, Filter, Queue
 from kbsparql.publish.runs import MATERIALIZE
 from kbsparql.server.refusal import bad_request
 from kbsparql.server.workbench import links
+from kbsparql.server.workbench.spreadsheet import csv_file
 from kbsparql.terms import key_of
 
 PAGE = 50
@@ -94,3 +96,13 @@ def listed(queue: Queue, asked: Asked) -> Listed:
     rows = [_row(queue, place) for place in places[first : first + PAGE].tolist()]
     earlier = asked.link(start=int(places[max(first - PAGE, 0)])) if first else None
     return Listed(rows, earlier, asked.link(start=rows[-1].rank) if first + PAGE < len(places) else None)
+
+
+def as_csv(queue: Queue, wanted: Filter) -> bytes:
+    def cells(row: StoredStatement) -> list[object]:
+        labels, keys = map(queue.labels.get, row[:3]), map(key_of, row[:3])
+        return [*labels, getattr(row, queue.score), row.status, row.evidence, *keys, row.id]
+
+    labels = (f"{name}_label" for name in TRIPLE_FIELDS)
+    headings = [*labels, queue.score, "status", "evidence", *TRIPLE_FIELDS, "id"]
+    return csv_file(headings, map(cells, queue.at(queue.places(wanted))))

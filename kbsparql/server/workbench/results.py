@@ -1,30 +1,28 @@
 """A query's result as a table, and as a CSV file for spreadsheets."""
 
-import csv
-import io
 import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from http import HTTPStatus
 from typing import Any
 
 from pyoxigraph import Literal, QueryBoolean, QuerySolutions, Triple
 
 from kbsparql import terms
-from kbsparql.display.cells import NUMBER, inert
+from kbsparql.display.cells import NUMBER, is_rounded, rounded
+from kbsparql.display.rows import TRIPLE_FIELDS
 from kbsparql.display.shown import Shown, shown
 from kbsparql.graph.names import Names
 from kbsparql.server.answering import Answering, Document
 from kbsparql.server.edition import Edition
 from kbsparql.server.protocol import Query
-from kbsparql.server.refusal import Refusal
 from kbsparql.server.workbench.links import entity_link
 from kbsparql.server.workbench.page import fragment
+from kbsparql.server.workbench.spreadsheet import csv_file
 from kbsparql.store.engine import LazyResult
+from kbsparql.store.literals import is_typed
 
 MOST_ROWS = 500
 _LONGEST_CELL = 1000
-_ROUNDED = terms.XSD + "double", terms.XSD + "float"
 
 
 def _table(result: LazyResult) -> tuple[list[str], Iterable[Iterable[Any]]]:
@@ -32,12 +30,11 @@ def _table(result: LazyResult) -> tuple[list[str], Iterable[Iterable[Any]]]:
         return [variable.value for variable in result.variables], result
     if isinstance(result, QueryBoolean):
         return ["answer"], [[Literal(bool(result))]]
-    return ["subject", "predicate", "object"], result
+    return list(TRIPLE_FIELDS), result
 
 
-def _is_number(term: object) -> bool:
-    is_typed = isinstance(term, Literal) and not term.language and term.datatype.value != terms.XSD + "string"
-    return is_typed and bool(NUMBER.fullmatch(term.value))  # type: ignore[attr-defined]
+def _is_number(term: Any) -> bool:
+    return is_typed(term) and bool(NUMBER.fullmatch(term.value))
 
 
 @dataclass(frozen=True)
@@ -45,9 +42,8 @@ class _Tabling(Answering):
     names: Names
 
     def _cell(self, term: Any) -> Shown:
-        if isinstance(term, Literal) and term.datatype.value in _ROUNDED and _is_number(term):
-            value = float(term.value)
-            return Shown(f"{value:.3f}" if 0.001 <= abs(value) < 1e9 else f"{value:.3g}", term.value, None)
+        if _is_number(term) and is_rounded(term):
+            return Shown(rounded(float(term.value)), term.value, None)
         if term is None or isinstance(term, Literal | Triple):
             text = term.value if isinstance(term, Literal) else str(term or "")
             return Shown(text[:_LONGEST_CELL] + "…" * (len(text) > _LONGEST_CELL), "", None)
@@ -76,20 +72,12 @@ class _Exporting(Answering):
     def _cell(self, term: Any) -> str:
         if term is None or isinstance(term, Triple):
             return str(term or "")
-        return inert(term.value if isinstance(term, Literal) else self.names.exact(term))
+        return term.value if isinstance(term, Literal) else self.names.exact(term)
 
     def _written(self, result: LazyResult) -> Document:
-        (headings, rows), body = _table(result), io.BytesIO()
-        # Without the byte order mark, Excel does not take the file for UTF-8.
-        file = io.TextIOWrapper(body, "utf-8-sig", newline="", write_through=True)
-        writer = csv.writer(file, quoting=csv.QUOTE_ALL)  # or a split at semicolons could start a cell
-        writer.writerow(headings)
-        for row in rows:
-            writer.writerow(map(self._cell, row))
-            if body.tell() > self.most_bytes:
-                message = "The file would take over a quarter of the memory limit. Ask for less."
-                raise Refusal(HTTPStatus.INSUFFICIENT_STORAGE, message)
-        return Document(body.getvalue(), "text/csv")
+        headings, rows = _table(result)
+        cells = (map(self._cell, row) for row in rows)
+        return Document(csv_file(headings, cells, self.most_bytes), "text/csv")
 
 
 def _names(edition: Edition) -> Names:

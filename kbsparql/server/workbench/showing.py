@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-from pyoxigraph import Triple
-
 from kbsparql import terms
 from kbsparql.core.arrays import NOBODY, ids
 from kbsparql.display.shown import Shown, shown
@@ -24,8 +22,6 @@ class Summary(NamedTuple):
 
 
 def linked(model: Trained, term: terms.Term) -> Shown:
-    if isinstance(term, Triple):
-        return Shown(f"<<( {term} )>>", "", None)
     return shown(term, model.names, entity_link)
 
 
