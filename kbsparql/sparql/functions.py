@@ -2,7 +2,6 @@
 
 import functools
 import logging
-import re
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
@@ -11,34 +10,21 @@ from pyoxigraph import Literal, NamedNode
 
 from kbsparql import terms
 from kbsparql.core.arrays import NOBODY, ids
-from kbsparql.errors import QueryError
 from kbsparql.model.trained import Trained
 from kbsparql.sparql.calls import ARGUMENTS, check_call
 from kbsparql.sparql.nearness import Nearness
 from kbsparql.sparql.ranks import POSITIONS, Ranks
+from kbsparql.sparql.values import PAST_THE_LAST, Unbound, rank_of
 from kbsparql.tasks import explain
 from kbsparql.tasks.scene import UNJUDGED, Scene
 from kbsparql.terms import Term
 
 _REMEMBERED = 1 << 16
 _LIKELY_DEPTH = 10
-_SIZES = ("Long", "Int", "Short", "Byte")
-_INTEGERS = {
-    terms.XSD + name
-    for name in (
-        *("integer", "positiveInteger", "nonNegativeInteger"),
-        *(name for size in _SIZES for name in (size.lower(), "unsigned" + size)),
-    )
-}
-_MOST_DIGITS = 18  # far past the last rank of any graph
-
-
-class _Unbound(Exception):
-    """The call has no value. The message says why, and names no term."""
 
 
 class _Numbers(dict[Term, int]):
-    """The model's number for each term in one position of a triple. Raises _Unbound."""
+    """The model's number for each term in one position of a triple. Raises Unbound."""
 
     def __init__(self, model: Trained, position: str) -> None:
         self._model, self.position = model, position
@@ -46,11 +32,11 @@ class _Numbers(dict[Term, int]):
     def __missing__(self, term: Term) -> int:
         if self.position == "predicate":
             if not self._model.predictor.predicts(number := self._model.names.find(term, "predicate")):
-                raise _Unbound("the model does not predict the predicate")
+                raise Unbound("the model does not predict the predicate")
         elif (number := self._model.names.find(term, "entity")) == NOBODY or (
             self.position == "subject" and isinstance(term, Literal)
         ):
-            raise _Unbound(f"the {self.position} is not an entity of the graph")
+            raise Unbound(f"the {self.position} is not an entity of the graph")
         if len(self) >= _REMEMBERED:
             self.clear()
         self[term] = number
@@ -79,7 +65,7 @@ class Functions:
             "explain": functools.lru_cache(_REMEMBERED)(self._explain),
             "pValue": functools.lru_cache(_REMEMBERED)(self._p_value),
             **{position: self._ranked(position) for position in POSITIONS},
-            **Nearness(self._model, functools.partial(_rank, "similar"), _Unbound).bodies(),
+            **Nearness(self._model).bodies(),
         }
         return {NamedNode(terms.KB + name): self._guarded(name, bodies[name]) for name in ARGUMENTS}
 
@@ -93,7 +79,7 @@ class Functions:
                 except TypeError:
                     check_call(terms.KB + name, len(arguments))
                     raise
-            except _Unbound as reason:
+            except Unbound as reason:
                 self.unbound[f"kb:{name}: {reason}"] += 1
             except BaseException as error:
                 if self._log_failure and str(error) != str(self.failure):
@@ -117,28 +103,18 @@ class Functions:
         link = ids([[self._subjects[subject], self._predicates[predicate], self._objects[object]]])
         found = self._scene.verdicts(link, self._scene.statuses(link))
         if reason := UNJUDGED[found.status[0]]:
-            raise _Unbound(reason)
+            raise Unbound(reason)
         return Literal(float(found.p_value[0]))
 
     def _ranked(self, position: str) -> Callable[..., Term]:
-        ranks, rank_of = Ranks(self._model, position), functools.lru_cache(_REMEMBERED)(_rank)
+        ranks, place_of = Ranks(self._model, position), functools.lru_cache(_REMEMBERED)(rank_of)
         firsts, seconds = (numbers for numbers in self._numbers if numbers.position != position)
 
         def at_rank(first: Term, second: Term, rank: Term | None = None) -> Term:
-            place, depth = (1, 1) if rank is None else (rank_of(position, rank), _LIKELY_DEPTH)
+            place, depth = (1, 1) if rank is None else (place_of(position, rank), _LIKELY_DEPTH)
             firsts[first], seconds[second]  # raises for a term that cannot stand there
             if (found := ranks.at(first, second, place, depth)) is None:
-                raise _Unbound("the rank is past the last one")
+                raise Unbound(PAST_THE_LAST)
             return found
 
         return at_rank
-
-
-def _rank(name: str, given: Term) -> int:
-    if (
-        isinstance(given, Literal)
-        and given.datatype.value in _INTEGERS
-        and (digits := re.fullmatch(r"\+?0*([1-9][0-9]*)", given.value))
-    ):
-        return int(digits[1][:_MOST_DIGITS])
-    raise QueryError(f"The rank of kb:{name} must be an integer from 1 up, not {given}.")

@@ -7,6 +7,7 @@ from pyoxigraph import Literal
 
 from kbsparql.core.arrays import NOBODY
 from kbsparql.model.trained import Trained
+from kbsparql.sparql.values import PAST_THE_LAST, Unbound, rank_of
 from kbsparql.terms import Term
 
 _REMEMBERED = 200_000  # entities, at each depth
@@ -14,10 +15,8 @@ _LEAST_DEPTH = 10
 
 
 class Nearness:
-    """rank_of: reads a rank. unbound: what to raise, with the reason, for a call that has no value."""
-
-    def __init__(self, model: Trained, rank_of: Callable[[Term], int], unbound: type[Exception]) -> None:
-        self._model, self._rank_of, self._unbound = model, rank_of, unbound
+    def __init__(self, model: Trained) -> None:
+        self._model = model
         self._nearest = functools.cache(self._remembered)
 
     def bodies(self) -> dict[str, Callable[..., Term]]:
@@ -26,9 +25,9 @@ class Nearness:
     def _placed(self, term: Term) -> int:
         is_placed, number = self._model.closeness.is_placed, self._model.names.find(term, "entity")
         if number == NOBODY:
-            raise self._unbound("the term is not an entity of the graph")
+            raise Unbound("the term is not an entity of the graph")
         if not is_placed[number]:
-            raise self._unbound("the entity has no links, and so no place in the latent space")
+            raise Unbound("the entity has no links, and so no place in the latent space")
         return number
 
     def _similarity(self, one: Term, other: Term) -> Term:
@@ -40,10 +39,10 @@ class Nearness:
         return functools.lru_cache(max(1, _REMEMBERED // depth))(search)
 
     def _similar(self, entity: Term, rank: Term | None = None) -> Term:
-        place, depth = 1 if rank is None else self._rank_of(rank), _LEAST_DEPTH
+        place, depth = 1 if rank is None else rank_of("similar", rank), _LEAST_DEPTH
         while depth < min(place, len(self._model.snapshot.entities)):
             depth *= 10
         found = self._nearest(depth)(self._placed(entity))
         if place > len(found):
-            raise self._unbound("the rank is past the last one")
+            raise Unbound(PAST_THE_LAST)
         return self._model.names.entity_term(found[place - 1])
