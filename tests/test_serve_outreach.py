@@ -118,6 +118,10 @@ def test_escaped_keywords_are_errors(server, listener):
     assert listener.calls == before
 
 
+def test_nesting_is_refused_before_the_search_for_service_parses_it(server):
+    assert ask(server.url, "ASK " + "{" * 20_000 + "}" * 20_000 + " # service").refuses(400, "nest deeper")
+
+
 def test_the_words_stay_usable(server):
     query = r"""PREFIX service: <a:service/> PREFIX SERVICE: <a:load/> # SERVICE <a:> {}
         SELECT ?service ?Service $load {

@@ -24,8 +24,7 @@ def run_query(
     consume: Callable[[LazyResult], Consumed],
     **dataset: Any,
 ) -> Consumed:
-    """dataset: Oxigraph's `default_graph` and `named_graphs`."""
-    sparql_text.check_nesting(text)
+    """text: `sparql_text` has checked its nesting. dataset: Oxigraph's `default_graph` and `named_graphs`."""
     try:
         return consume(store.query(text, prefixes=prefixes, custom_functions=functions, **dataset))
     except BaseException as error:

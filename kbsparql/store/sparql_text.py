@@ -65,11 +65,6 @@ def tokens_of(text: str) -> list[Token]:
     return [token for token, _ in _scanned(text)]
 
 
-def check_nesting(text: str) -> None:
-    if sum(map(text.count, "({[")) > limits.SPARQL_NESTING:
-        tokens_of(text)
-
-
 def keyword(token: Token) -> str:
     return token[0].upper()
 
@@ -120,8 +115,12 @@ def _iri(token: Token, prefixes: Mapping[str, str]) -> str | None:
 
 
 def calls(text: str, prefixes: Mapping[str, str]) -> Iterator[tuple[str, int]]:
-    """The IRI and the number of arguments of each call of an extension function."""
-    scanned, declared = list(_scanned(text)) if "(" in text else [], dict(prefixes)
+    """The IRI and the number of arguments of each call of an extension function.
+
+    Like `tokens_of`, it raises QueryError for brackets that nest too deeply for Oxigraph.
+    """
+    needs_a_scan = "(" in text or sum(map(text.count, "{[")) > limits.SPARQL_NESTING
+    scanned, declared = list(_scanned(text)) if needs_a_scan else [], dict(prefixes)
     called: list[str | None] = []  # by each open bracket
     commas = [0]
     for place, (token, is_expression) in enumerate(scanned):
