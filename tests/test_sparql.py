@@ -85,6 +85,16 @@ def test_the_functions_work_in_a_users_own_store(films, caplog):
     assert ask(f"<{EX}ford>, <{EX}starredIn>") == ex("starWars")
 
 
+def test_an_error_without_a_message_is_logged_by_its_kind(films, caplog, monkeypatch):
+    def exhausted(*_):
+        raise MemoryError
+
+    monkeypatch.setattr("kbsparql.tasks.explain.main_evidence", exhausted)
+    explain = films.functions()[NamedNode("urn:kbsparql:explain")]
+    assert explain(ex("ford"), ex("starredIn"), ex("starWars")) is None
+    assert "kb:explain is unbound: MemoryError" in caplog.text
+
+
 def test_a_with_block_raises_what_oxigraph_swallowed(films):
     query = f"SELECT (<urn:kbsparql:object>(<{EX}ford>, <{EX}starredIn>, {{}}) AS ?x) {{{{}}}}"
     functions = films.functions()

@@ -84,7 +84,7 @@ class Functions:
             except BaseException as error:
                 if self._log_failure and str(error) != str(self.failure):
                     logging.getLogger(__name__).error(
-                        "kb:%s is unbound: %s", name, error or type(error).__name__
+                        "kb:%s is unbound: %s", name, str(error) or type(error).__name__
                     )
                 self.failure = error
             return None
