@@ -90,12 +90,16 @@ def local_language() -> str:
     return _language_tag(re.split("[.@]", locale)[0]) or "en"
 
 
+def check_time_limit(seconds: float) -> None:
+    if isinstance(seconds, bool) or not (isinstance(seconds, Real) and 0 < seconds < math.inf):
+        raise UsageError(f"The time limit must be a positive number of seconds, not {seconds!r}.")
+
+
 def deadline_after(seconds: float | None) -> float | None:
     """The `time.monotonic()` at which a time limit that starts now runs out."""
     if seconds is None:
         return None
-    if isinstance(seconds, bool) or not (isinstance(seconds, Real) and 0 < seconds < math.inf):
-        raise UsageError(f"The time limit must be a positive number of seconds, not {seconds!r}.")
+    check_time_limit(seconds)
     return time.monotonic() + float(seconds)
 
 

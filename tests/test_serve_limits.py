@@ -13,6 +13,7 @@ from served import FORDS_FILM, RUNAWAY, ask, asking, eventually, is_gone, reply_
 from servers import free_port, listening
 
 from benchmarks import serving as benchmark
+from kbsparql.errors import UsageError
 
 
 def templates():
@@ -22,6 +23,12 @@ def templates():
 
 def works(url):
     return ask(url, FORDS_FILM).result == [(EX + "starWars",)]
+
+
+@pytest.mark.parametrize("limit", [0, float("inf"), "60", True])
+def test_a_time_limit_is_a_positive_number(limit, films):
+    with pytest.raises(UsageError, match="positive number of seconds"):
+        serving(FILMS, films, time_limit=limit).close()
 
 
 def test_the_time_limit_ends_a_query(films):

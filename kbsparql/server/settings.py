@@ -1,11 +1,9 @@
 """What a server may be told. Cheap to import."""
 
-import math
 from dataclasses import dataclass, field
-from numbers import Real
 
 from kbsparql.errors import UsageError
-from kbsparql.options import check_confidence, check_whole
+from kbsparql.options import check_confidence, check_time_limit, check_whole
 from kbsparql.terms import TermLike
 
 MEGABYTE = 1 << 20
@@ -34,8 +32,7 @@ class Settings:
         check_whole("The port", self.port, 0)
         if self.port > _LAST_PORT:
             raise UsageError(f"The port must be at most {_LAST_PORT}, not {self.port}.")
-        if not (isinstance(self.time_limit, Real) and 0 < self.time_limit < math.inf):
-            raise UsageError(f"The time limit must be a positive number of seconds, not {self.time_limit!r}.")
+        check_time_limit(self.time_limit)
         check_whole("The memory limit", self.memory_limit)
         check_whole("The request limit", self.request_limit)
         check_whole("The queue", self.queue, 0)
