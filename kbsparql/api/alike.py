@@ -1,11 +1,12 @@
 """What a connection finds out about its entities without predicting links: duplicates, and kinds."""
 
 import logging
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 from kbsparql import terms
 from kbsparql.api.model import PathLike, Terms, listed
+from kbsparql.api.publishing import origin_of, seen_in
 from kbsparql.core.arrays import NOBODY, Array
 from kbsparql.errors import WriteError
 from kbsparql.features import space
@@ -14,26 +15,18 @@ from kbsparql.graph.names import Names
 from kbsparql.graph.raw import RawGraph, read
 from kbsparql.graph.snapshot import Snapshot, snapshot_like, snapshot_of
 from kbsparql.graph.things import members_of, things
-from kbsparql.model.fingerprint import fingerprint
 from kbsparql.model.rereading import reading
 from kbsparql.model.trained import Trained
 from kbsparql.options import DEFAULT_DEPTH, GraphOptions, check_whole
 from kbsparql.parallel import Workers
 from kbsparql.publish import skos, writing
-from kbsparql.publish.runs import RESOLVE, Origin, Run, RunOptions, now
+from kbsparql.publish.runs import RESOLVE, Run, RunOptions, now
 from kbsparql.store.source import Source
 from kbsparql.tasks.resolve import SAME_AS, Resolution
 from kbsparql.tasks.statement import Duplicate, Thresholds
 from kbsparql.tasks.taxonomy import concepts
 
 log = logging.getLogger(__name__)
-
-
-def seen_in(names: Names, subjects: Array | None) -> writing.Seen:
-    def is_in_class(term: terms.Term) -> bool:
-        return subjects is None or ((number := names.find(term, "entity")) != NOBODY and subjects[number])
-
-    return writing.Seen(names.has_entity, is_in_class)
 
 
 class Alike:
@@ -82,14 +75,8 @@ class Alike:
             )
             least = resolution.thresholds(Thresholds(min_confidence, min_similarity))
             found, about_blank_nodes = resolution.duplicates(least, among, limit)
-            origin = Origin(None, None, {}, source.locations, source.graphs, source.is_just(into))
-            if model and resolution.resolver.odds:
-                origin = replace(
-                    origin,
-                    fingerprint=fingerprint(model),
-                    model_file=self._model_file,
-                    training_options=asdict(model.options),
-                )
+            used = model if resolution.resolver.odds else None
+            origin = origin_of(source, into, used, self._model_file)
             names = snapshot.names
             run = Run(
                 found,

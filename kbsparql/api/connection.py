@@ -3,15 +3,15 @@
 import logging
 import threading
 from collections.abc import Callable
-from dataclasses import asdict
 from typing import Any, NamedTuple
 
 import pyoxigraph
 
 from kbsparql.api import curation
-from kbsparql.api.alike import Alike, seen_in
+from kbsparql.api.alike import Alike
 from kbsparql.api.model import Model, PathLike, Terms, listed
 from kbsparql.api.present import Present
+from kbsparql.api.publishing import origin_of, seen_in
 from kbsparql.api.report import Report
 from kbsparql.api.training import learn
 from kbsparql.api.validation import Ground, Request, Validator
@@ -21,14 +21,13 @@ from kbsparql.errors import UsageError
 from kbsparql.graph.names import Names
 from kbsparql.graph.raw import RawGraph
 from kbsparql.graph.snapshot import snapshot_like, snapshot_of
-from kbsparql.model.fingerprint import fingerprint
 from kbsparql.model.rereading import reading
 from kbsparql.model.trained import Trained
 from kbsparql.options import DEFAULT_MIN_CONFIDENCE, GraphOptions, TrainingOptions
 from kbsparql.publish import writing
 from kbsparql.publish.listing import RunSummary, StoredStatement
 from kbsparql.publish.reviewing import Decision
-from kbsparql.publish.runs import Origin, Run, RunOptions, now
+from kbsparql.publish.runs import Run, RunOptions, now
 from kbsparql.publish.undoing import Undone
 from kbsparql.sparql.query import Answer, log_unbound, with_functions
 from kbsparql.store import updating
@@ -240,7 +239,7 @@ class Connection(Model, Alike):
                 )
             if left_out := found.about_blank_nodes:
                 log.warning(f"{left_out:,} confident link(s) were left out, since they involve blank nodes.")
-            origin = self._origin(self._weights or state, into)
+            origin = origin_of(self._source, into, self._weights or state, self._model_file)
             run = Run(
                 found.statements,
                 found.scope,
@@ -301,18 +300,6 @@ class Connection(Model, Alike):
         )
         with working(self._jobs, self._scheduler) as workers:
             return Validator(ground, request).report(workers)
-
-    def _origin(self, model: Trained, into: Any) -> Origin:
-        options = asdict(model.options) | {"paths": list(model.names.given_paths.values())}
-        source = self._source
-        return Origin(
-            fingerprint(model),
-            self._model_file,
-            options,
-            source.locations,
-            source.graphs,
-            source.is_just(into),
-        )
 
     def _keeper(self, run: Any = None) -> Any:
         """Where a Run went, else the source."""
