@@ -8,10 +8,11 @@ import pytest
 from graphs import DEMO, FILMS
 
 import kbsparql
-from kbsparql import cluster
 from kbsparql.graph.links import LinkGraph
 
 distributed = pytest.importorskip("distributed")
+
+from kbsparql import cluster  # noqa: E402  (it needs Dask)
 
 
 @pytest.fixture(scope="module")
