@@ -150,7 +150,8 @@ def main(folder: Path, model: Path, pykeen: Path | None, predicates: int, count:
 
     print()
     tables.print_table(
-        _RANKS + (_PEER if pykeen else ()), map(row, [*chosen, "each its own"], questions, theirs)
+        _RANKS + (_PEER if pykeen else ()),
+        map(row, [*chosen, "each its own"], questions, theirs, strict=False),
     )
 
 

@@ -113,7 +113,7 @@ class Stages(NamedTuple):
     fold_on_all: Ranker
 
     @staticmethod
-    def of(learn: Callable[[], Model]) -> "Stages":
+    def of(learn: Callable[[], Model]) -> Stages:
         fit_folds, folds = Training._fit_folds, []
 
         def remember(training: Training) -> tuple[list[Fold], list[Fold], Families]:

@@ -55,11 +55,11 @@ class Dataset:
     test: Array
 
     @staticmethod
-    def read(folder: Path) -> "Dataset":
+    def read(folder: Path) -> Dataset:
         return Dataset.of(folder.resolve().name, *(read_split(folder, split) for split in SPLITS))
 
     @staticmethod
-    def of(name: str, *splits: list[Row]) -> "Dataset":
+    def of(name: str, *splits: list[Row]) -> Dataset:
         def numbered(names: Iterable[str]) -> dict[str, int]:
             return {name: number for number, name in enumerate(sorted(set(names)))}
 

@@ -42,7 +42,7 @@ class Candidates:
     scores: Array
 
     @staticmethod
-    def empty(rows: int) -> "Candidates":
+    def empty(rows: int) -> Candidates:
         shape = len(WAYS), rows, TOP
         return Candidates(np.full(shape, -1, np.int32), np.full(shape, -np.inf))
 
@@ -54,7 +54,7 @@ class Candidates:
         self.entities[way, rows, : len(best)] = entities[best]
         self.scores[way, rows, : len(best)] = scores[best]
 
-    def as_listed(self) -> "Candidates":
+    def as_listed(self) -> Candidates:
         """Scored by their places, so that none tie."""
         return Candidates(self.entities, np.where(self.scores > -np.inf, -np.arange(TOP), -np.inf))
 
@@ -62,7 +62,7 @@ class Candidates:
         np.savez(folder / "candidates.npz", entities=self.entities, scores=self.scores)
 
     @staticmethod
-    def load(folder: Path) -> "Candidates":
+    def load(folder: Path) -> Candidates:
         with np.load(folder / "candidates.npz") as saved:
             return Candidates(saved["entities"], saved["scores"])
 

@@ -29,7 +29,7 @@ _despite_a_dying_worker = tenacity.Retrying(
     reraise=True,
 )
 
-_parcels: dict[str, "_Parcel"] = {}
+_parcels: dict[str, _Parcel] = {}
 _opening = threading.RLock()
 
 

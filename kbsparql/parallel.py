@@ -10,20 +10,14 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
+from typing import Any, Protocol, Self
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
+lazy from tqdm import tqdm
 
 from kbsparql.options import check_whole
-
-if TYPE_CHECKING:
-    from tqdm import tqdm
-
-    from kbsparql.journal import Journal
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+lazy from kbsparql.journal import Journal
 
 
 @dataclass
@@ -41,7 +35,7 @@ def checkpoint() -> None:
         raise CancelledError
 
 
-def _checked(task: Callable[..., Result], *arguments: Any) -> Result:
+def _checked[Result](task: Callable[..., Result], *arguments: Any) -> Result:
     checkpoint()
     return task(*arguments)
 
@@ -56,9 +50,8 @@ def random_stream(seed: int, purpose: str, *item: int) -> np.random.Generator:
     return np.random.default_rng([seed, *purpose.encode(), *map(int, item)])
 
 
-def progress(label: str | None, total: int | None = None, items: Iterable[Any] | None = None) -> "tqdm[Any]":
+def progress(label: str | None, total: int | None = None, items: Iterable[Any] | None = None) -> tqdm[Any]:
     """A bar on standard error, shown only on a terminal and for work that takes a while."""
-    from tqdm import tqdm  # slow to import, and one question needs no bar
 
     return tqdm(
         items, desc=label, total=total, disable=None if label else True, leave=False, delay=0.3, unit=""
@@ -117,7 +110,7 @@ class Workers:
             self._jobs, initializer=setattr, initargs=(_worker, "stop", self._stop)
         )
 
-    def until(self, deadline: float) -> "Workers":
+    def until(self, deadline: float) -> Workers:
         """As many other workers. After this `time.monotonic()` they raise CancelledError or TimeoutError."""
         return Workers(self._jobs, deadline, self._cluster)
 
@@ -134,7 +127,7 @@ class Workers:
         self._pool.shutdown(wait=False, cancel_futures=True)
         self._one_blas_thread.restore_original_limits()
 
-    def stream(
+    def stream[Item, Result](
         self, task: Callable[[Item], Result], items: Sequence[Item], label: str | None = None
     ) -> Iterator[Result]:
         """Yield task(item) for each item, in the items' order."""
@@ -145,7 +138,9 @@ class Workers:
                 bar.update()
                 yield result
 
-    def farm(self, task: Callable[[Item], Result], items: Sequence[Item], label: str) -> Iterator[Result]:
+    def farm[Item, Result](
+        self, task: Callable[[Item], Result], items: Sequence[Item], label: str
+    ) -> Iterator[Result]:
         """Like `stream`, for a task that changes nothing, and that can be pickled with all that it uses."""
 
         def run(left: Sequence[Item]) -> Iterator[Result]:
@@ -155,18 +150,20 @@ class Workers:
 
         return self.journal.stage(items, run) if self.journal else run(items)
 
-    def once(self, work: Callable[[], Result]) -> Result:
+    def once[Result](self, work: Callable[[], Result]) -> Result:
         """Do it on this thread, unless the journal has its result."""
         if self.journal is None:
             return work()
         return next(self.journal.stage([work], lambda left: (it() for it in left)))
 
-    def map(
+    def map[Item, Result](
         self, task: Callable[[Item], Result], items: Sequence[Item], label: str | None = None
     ) -> list[Result]:
         return list(self.stream(task, items, label))
 
-    def ahead(self, task: Callable[[Item], Result], items: Iterator[Item], lead: int) -> Iterator[Result]:
+    def ahead[Item, Result](
+        self, task: Callable[[Item], Result], items: Iterator[Item], lead: int
+    ) -> Iterator[Result]:
         """Like `stream`, but draws an item only after the caller has dealt with the one `lead` before it."""
 
         # With one job the caller waits, so that its own work does not take a second core.
@@ -181,6 +178,6 @@ class Workers:
             yield running.popleft().result(self._seconds_left())
             running.extend(map(start, itertools.islice(items, 1)))
 
-    def run(self, task: Callable[[], Result]) -> Result:
+    def run[Result](self, task: Callable[[], Result]) -> Result:
         """Wait for one task. Unlike running it here, the wait ends at once on Ctrl-C."""
         return self._pool.submit(_checked, task).result(self._seconds_left())

@@ -4,20 +4,17 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar, Union, cast
+from typing import Any, cast
 from urllib.parse import quote, unquote
 
 from pyoxigraph import BaseDirection, BlankNode, Literal, NamedNode, RdfFormat, Triple, parse
-
-if TYPE_CHECKING:
-    import rdflib
+lazy import rdflib
 
 Entity = NamedNode | BlankNode
 Node = NamedNode | BlankNode | Literal
 Term = NamedNode | BlankNode | Literal | Triple
-TermLike = Union[str, Term, "rdflib.term.Node"]
+type TermLike = str | Term | rdflib.term.Node
 
-Key = TypeVar("Key")
 
 LITERAL_START = '"'
 """Of a literal's key."""
@@ -119,7 +116,7 @@ def node_of(key: str) -> Node:
     return BlankNode(key[2:]) if key.startswith("_:") else NamedNode(key)
 
 
-def best_labels(
+def best_labels[Key](
     found: Iterable[tuple[Key, str, Literal]], language: str, preferred: Sequence[str] = ()
 ) -> dict[Key, str]:
     """Each subject's label: by the preferred predicates, the language, English, then the usual predicates."""
@@ -180,8 +177,7 @@ def tagged(value: str, language: str, direction: BaseDirection | None = None) ->
         return literal_of(text)
 
 
-def to_rdflib(term: Node) -> "rdflib.term.Identifier":
-    import rdflib
+def to_rdflib(term: Node) -> rdflib.term.Identifier:
 
     if isinstance(term, Literal) and term.language:
         return rdflib.Literal(term.value, lang=term.language)
@@ -194,9 +190,8 @@ def to_rdflib(term: Node) -> "rdflib.term.Identifier":
     return rdflib.BNode(bytes.fromhex(encoded[1]).decode(errors="replace") if encoded else term.value)
 
 
-def from_rdflib(node: "rdflib.term.Node") -> Term:
+def from_rdflib(node: rdflib.term.Node) -> Term:
     """Raises ValueError for what RDF does not allow, which rdflib lets through."""
-    import rdflib
 
     if isinstance(node, rdflib.URIRef):
         return NamedNode(str(node))

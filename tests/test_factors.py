@@ -49,7 +49,7 @@ def test_neither_threads_nor_saving_change_the_model(clubs, tmp_path, cli):
     solver, asked = clubs.info().solver, nodes(HOMELESS)
     trained(solver, jobs=3).save(path := tmp_path / "clubs.kbm")
     again = kbsparql.load(path)
-    assert all(map(np.array_equal, again.factors(), clubs.factors()))
+    assert all(map(np.array_equal, again.factors(), clubs.factors(), strict=True))
     assert np.array_equal(again.score(asked), clubs.score(asked))
     assert f"solver {solver}" in cli("info", path).out
 

@@ -156,7 +156,7 @@ def test_fuzzed_queries_are_refused_if_they_fetch_and_pass_if_they_cannot(listen
         before = listener.calls
         try:
             outreach.check_query(text, {})
-        except (Refusal, QueryError):
+        except Refusal, QueryError:
             assert fetches or not is_valid or has_block(text, listener), text
         else:
             assert not fetches, text

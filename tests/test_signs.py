@@ -63,7 +63,7 @@ def test_an_edited_graph_is_the_graph_of_its_links(seed, monkeypatch):
         )
         near = {(s, r, o) for s, _, o in edges_of(links) if s != o for r in (0, 1)}
         assert set(listed(graph, graph.neighbours, 2)) == near
-    assert all(map(np.array_equal, before, base.steps))
+    assert all(map(np.array_equal, before, base.steps, strict=True))
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -7,9 +7,8 @@ import statistics
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
-Result = TypeVar("Result")
 Rows = Iterator[list[object]]
 
 
@@ -17,7 +16,7 @@ class Lab(NamedTuple):
     effort: str
     mapper: Callable[..., Iterator[Any]] = map
 
-    def map(self, task: Callable[..., Result], *columns: Iterable[Any]) -> list[Result]:
+    def map[Result](self, task: Callable[..., Result], *columns: Iterable[Any]) -> list[Result]:
         """task(effort, ...) with one argument from each column, as `map` takes them."""
         return list(self.mapper(functools.partial(task, self.effort), *columns))
 

@@ -28,7 +28,7 @@ class Cells:
     attributes: sparse.csr_array | None = None
 
     @staticmethod
-    def read(folder: Path, name: str) -> "Cells":
+    def read(folder: Path, name: str) -> Cells:
         def table(part: str) -> list[list[str]]:
             with gzip.open(folder / f"{name}{part}.tsv.gz", "rt", encoding="utf-8") as file:
                 return list(csv.reader(file, delimiter="\t"))
@@ -53,7 +53,7 @@ class Cells:
         held = sparse.csr_array((np.ones(len(columns)), (holders, columns)), (len(entity), columns.max() + 1))
         return Cells(ones, ~listed("_missing"), held)
 
-    def without(self, cells: Array) -> "Cells":
+    def without(self, cells: Array) -> Cells:
         """cells: flat indices. They become zeros that are never tested."""
         ones, known = self.ones.copy(), self.known.copy()
         ones.flat[cells] = known.flat[cells] = False

@@ -33,7 +33,7 @@ from kbsparql.publish.undoing import Undone
 from kbsparql.sparql.query import Answer, log_unbound, with_functions
 from kbsparql.store import updating
 from kbsparql.store.draft import change_of
-from kbsparql.store.engine import Consumed, LazyResult, run_query
+from kbsparql.store.engine import LazyResult, run_query
 from kbsparql.store.operations import operations_of
 from kbsparql.store.source import Source, graph_named
 from kbsparql.tasks.findings import DEFAULT_ALPHA
@@ -121,7 +121,7 @@ class Connection(Model, Alike):
         log_unbound(answer.unbound)
         return answer.result
 
-    def answer(
+    def answer[Consumed](
         self,
         text: str,
         consume: Callable[[LazyResult], Consumed],

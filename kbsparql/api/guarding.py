@@ -15,6 +15,7 @@ from kbsparql.guarding.sentry import Sentry
 from kbsparql.store.opening import is_store_object
 from kbsparql.store.quads import is_read
 from kbsparql.store.source import graph_named
+lazy from kbsparql.guarding.in_rdflib import guarded
 
 
 def _check_guardable(store: Any) -> None:
@@ -67,6 +68,5 @@ def guard(
     own = Guard(adapter, quarantine, read)
     if isinstance(store, pyoxigraph.Store):
         return GuardedStore(store, own)
-    from kbsparql.guarding.in_rdflib import guarded
 
     return guarded(store, own)

@@ -1,9 +1,4 @@
-"""Asking, saving and loading a model.
-
-Each method imports its own task, since all of them would take longer to import than one takes to answer.
-"""
-
-from __future__ import annotations
+"""Asking, saving and loading a model."""
 
 import functools
 import itertools
@@ -11,7 +6,7 @@ import logging
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from kbsparql.core.arrays import Array
 from kbsparql.display.rows import Rows, rows_of
@@ -30,17 +25,22 @@ from kbsparql.parallel import Workers
 from kbsparql.store.remote.url import has_scheme
 from kbsparql.tasks.predict import Pattern, Prediction, predict
 from kbsparql.terms import Node, TermLike
-
-if TYPE_CHECKING:
-    from kbsparql.graph.triples import Candidate
-    from kbsparql.sparql.in_oxigraph import StoreFunctions
-    from kbsparql.sparql.in_rdflib import Registration
-    from kbsparql.tasks.evaluate import Evaluation
-    from kbsparql.tasks.explain import Explanation
-    from kbsparql.tasks.factors import LatentFactors
-    from kbsparql.tasks.info import Info
-    from kbsparql.tasks.rules import Rule
-    from kbsparql.tasks.similar import Similar
+lazy from kbsparql.display.model_report import write_report
+lazy from kbsparql.display.results import displayed
+lazy from kbsparql.graph.triple_sources import are_sources, candidates_in, triples_in
+lazy from kbsparql.graph.triples import Candidate
+lazy from kbsparql.shacl.component import register
+lazy from kbsparql.sparql.in_oxigraph import StoreFunctions
+lazy from kbsparql.sparql.in_rdflib import Registration
+lazy from kbsparql.store.read_options import ReadOptions
+lazy from kbsparql.tasks.construct import construct
+lazy from kbsparql.tasks.evaluate import Evaluation, evaluate, with_classification
+lazy from kbsparql.tasks.explain import Explanation, explain
+lazy from kbsparql.tasks.factors import LatentFactors, factors
+lazy from kbsparql.tasks.info import Info, info
+lazy from kbsparql.tasks.rules import Rule, rules
+lazy from kbsparql.tasks.score import score, score_rows
+lazy from kbsparql.tasks.similar import Similar, similar
 
 PathLike = str | os.PathLike[str]
 Terms = TermLike | Iterable[TermLike]
@@ -52,8 +52,6 @@ def listed(given: Any) -> list[Any]:
 
 
 def _candidates(triples: Any, state: Trained, header: bool | None, fetch: bool) -> list[Candidate]:
-    from kbsparql.graph.triple_sources import candidates_in
-    from kbsparql.store.read_options import ReadOptions
 
     return list(candidates_in(triples, ReadOptions(header=header, fetch=fetch), state.snapshot.valued))
 
@@ -129,7 +127,6 @@ class Model:
         >>> bool(films.score([("ex:ford", "ex:starredIn", "ex:starWars", 0.3)])[0] > 0.3)
         True
         """
-        from kbsparql.tasks.score import score
 
         state = self._state()
         candidates = _candidates(triples, state, header, fetch)
@@ -138,7 +135,6 @@ class Model:
 
     def score_rows(self, triples: Any, *, header: bool | None = None, fetch: bool = False) -> Rows[Any]:
         """Like `score`, with each confidence beside its triple: a `Prediction`, or else a `Fused`."""
-        from kbsparql.tasks.score import score_rows
 
         state = self._state()
         candidates = _candidates(triples, state, header, fetch)
@@ -155,8 +151,6 @@ class Model:
         >>> [films.label(triple.object) for triple in why.paths[0].triples]
         ['Han Solo', 'Star Wars']
         """
-        from kbsparql.display.results import displayed
-        from kbsparql.tasks.explain import explain
 
         state = self._state()
         return displayed(explain(state, (subject, predicate, object), top), state.names)
@@ -168,7 +162,6 @@ class Model:
         >>> 1 >= first.similarity >= second.similarity
         True
         """
-        from kbsparql.tasks.similar import Similar, similar
 
         state = self._state()
         return rows_of(Similar, similar(state, entity, top), state.names)
@@ -179,7 +172,6 @@ class Model:
         >>> films.rules("ex:starredIn")[0].path
         '<http://example.org/played>/<http://example.org/characterIn>'
         """
-        from kbsparql.tasks.rules import Rule, rules
 
         state = self._learned()
         with Workers(self._jobs) as workers:
@@ -200,7 +192,6 @@ class Model:
         >>> len(list(store.query(films.rules_as_sparql("ex:starredIn", top=1))))
         4
         """
-        from kbsparql.tasks.construct import construct
 
         check_whole("top", 1 if top is None else top)
         return construct(self._learned(), self.rules(predicate, top=None), top, min_precision)
@@ -225,10 +216,6 @@ class Model:
         >>> films.evaluate([("ex:ford", "ex:starredIn", "ex:starWars")]).overall.mrr
         1.0
         """
-        from kbsparql.display.results import displayed
-        from kbsparql.graph.triple_sources import are_sources, triples_in
-        from kbsparql.store.read_options import ReadOptions
-        from kbsparql.tasks.evaluate import evaluate, with_classification
 
         if (valid is None) != (valid_negatives is None) or (negatives is None and valid is not None):
             raise UsageError("--valid and --valid-negatives go together, and with --negatives.")
@@ -265,14 +252,10 @@ class Model:
         >>> {row.verdict for row in films.info().predicates if films.label(row.predicate) == "starred in"}
         {'beats the baseline'}
         """
-        from kbsparql.display.results import displayed
-        from kbsparql.tasks.info import info
 
         state = self._learned()
         about = info(state)
         if html is not None:
-            from kbsparql.display.model_report import write_report
-
             with Workers(self._jobs) as workers:
                 write_report(state, about, Path(html).expanduser(), workers)
         return displayed(about, state.names)
@@ -284,7 +267,6 @@ class Model:
         >>> found.A[found.entities == "http://example.org/ford"].shape == (1, films.info().rank)
         True
         """
-        from kbsparql.tasks.factors import factors
 
         return factors(self._learned())
 
@@ -294,7 +276,6 @@ class Model:
         Oxigraph swallows errors in functions, so they are logged. `with model.functions() as functions:`
         also raises one at the end of the block. `Connection.query` and `update` need neither.
         """
-        from kbsparql.sparql.in_oxigraph import StoreFunctions
 
         return StoreFunctions(self._state())
 
@@ -311,7 +292,6 @@ class Model:
         >>> row.film
         rdflib.term.URIRef('http://example.org/starWars')
         """
-        from kbsparql.sparql.in_rdflib import Registration
 
         return Registration(self._state(), this_thread)
 
@@ -323,7 +303,6 @@ class Model:
         ...     pyshacl.validate("fixtures/demo.ttl", shacl_graph="fixtures/demo-shapes.ttl")[0]
         True
         """
-        from kbsparql.shacl.component import register
 
         return register(self._state(), this_thread)
 

@@ -38,6 +38,7 @@ from kbsparql.tasks.missing import missing_links
 from kbsparql.tasks.statement import Statement
 from kbsparql.tasks.tally import links_among, tally
 from kbsparql.tasks.validate import Checker, Standard
+lazy from kbsparql.shacl.shapes import run_shapes
 
 log = logging.getLogger(__name__)
 
@@ -212,7 +213,6 @@ class Validator:
     def _shapes(self) -> ShapesReport | None:
         if self._request.shapes is None:
             return None
-        from kbsparql.shacl.shapes import run_shapes  # pySHACL is slow to import
 
         # Read again, since a raw graph has each literal in its canonical form only.
         quads: Iterable[Quad] = itertools.chain(self._ground.source.facts(), map(in_graph, self._proposed))

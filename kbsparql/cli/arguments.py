@@ -6,6 +6,7 @@ import click
 
 from kbsparql import options
 from kbsparql.cli.output import FORMATS
+lazy from kbsparql.store.opening import with_update_url
 
 Command = Callable[..., None]
 
@@ -45,7 +46,6 @@ source_option = click.option(
 
 def shown(given: object) -> str:
     """What a user named, without the secrets that a URL may hold."""
-    from kbsparql.store.opening import with_update_url
 
     return str(with_update_url(given, None))
 

@@ -28,11 +28,12 @@ from kbsparql.cli.arguments import (
 )
 from kbsparql.cli.factors_command import factors
 from kbsparql.cli.output import Printer
+lazy from kbsparql.model.container import check_replaceable
 
 
 def _open(
     model: str, sources: tuple[str, ...], graphs: tuple[str, ...], base: str | None, **rest: Any
-) -> "kbsparql.Model":
+) -> kbsparql.Model:
     if not sources and (graphs or base or rest.get("update_url") or rest.get("read")):
         raise click.UsageError(
             "--graph, --base, --read and --update-url apply to --source, which is not given."
@@ -113,7 +114,6 @@ def cli() -> None:
 @scheduler_option
 def train(sources: tuple[str, ...], output: str, predicates: tuple[str, ...], **settings: Any) -> None:
     """Learn a model from a graph."""
-    from kbsparql.model.container import check_replaceable
 
     check_replaceable(Path(output).expanduser())
     started = time.monotonic()

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
@@ -10,9 +10,7 @@ from pyoxigraph import Triple
 
 from kbsparql.cli import validation_words as words
 from kbsparql.cli.output import Printer, printable
-
-if TYPE_CHECKING:
-    from kbsparql.api.report import Report
+lazy from kbsparql.api.report import Report
 
 _NOT_IN_XML = re.compile(r"[\ud800-\udfff\ufffe\uffff]")  # beyond what `printable` replaces
 _FAILURE, _SKIPPED, _NOTE = "failure", "skipped", "system-out"
@@ -25,7 +23,7 @@ class _Case(NamedTuple):
     lines: list[str]
 
 
-def _cases(out: Printer, report: "Report") -> Iterator[_Case]:
+def _cases(out: Printer, report: Report) -> Iterator[_Case]:
     """One for each result, and not for each triple that passed, of which there may be millions."""
     if report.judged:
         yield _Case("judged", "judged triples", _NOTE, [words.counts(report), words.verdict(report)])
@@ -56,7 +54,7 @@ def _safe(text: str) -> str:
     return _NOT_IN_XML.sub("\ufffd", printable(text))
 
 
-def junit(out: Printer, report: "Report") -> str:
+def junit(out: Printer, report: Report) -> str:
     # Some CI systems take a report without tests as an error.
     cases = list(_cases(out, report)) or [_Case("judged", "judged triples", _NOTE, [words.verdict(report)])]
     outcomes = [case.outcome for case in cases]

@@ -8,6 +8,7 @@ import traceback
 from typing import NoReturn
 
 import click
+lazy from tqdm import tqdm
 
 from kbsparql.cli import startup
 from kbsparql.cli.commands import cli
@@ -27,7 +28,6 @@ cli.add_command(taxonomy)
 
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        from tqdm import tqdm
 
         tqdm.write(printable(record.getMessage()), file=sys.stderr)
 

@@ -6,15 +6,13 @@ import re
 import sys
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 
 from kbsparql import terms
 from kbsparql.display.cells import PATH_FIELDS, inert, is_rounded, number_or_text
-
-if TYPE_CHECKING:
-    from kbsparql.graph.names import Names
+lazy from kbsparql.graph.names import Names
 
 FORMATS = ("table", "json", "csv")
 
@@ -52,7 +50,7 @@ class Printer:
     bare_values: they hold a literal as its value, and not as Turtle writes it.
     """
 
-    def __init__(self, names: "Names", format: str, bare_values: bool = False) -> None:
+    def __init__(self, names: Names, format: str, bare_values: bool = False) -> None:
         self._names, self.format, self._bare_values = names, format, bare_values
         self._prefixes_used: set[str] = set()
 

@@ -5,17 +5,15 @@ import shlex
 import sys
 from collections import Counter
 from contextlib import redirect_stdout
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyoxigraph
 
 from kbsparql.cli.output import Printer, escaped
 from kbsparql.options import BETTER, IN_PLACE, NO_BETTER, ONLY_RESTATES, TOO_FEW
-
-if TYPE_CHECKING:
-    from kbsparql.tasks.evaluate import Evaluation
-    from kbsparql.tasks.explain import Explanation
-    from kbsparql.tasks.info import Info
+lazy from kbsparql.tasks.evaluate import Evaluation
+lazy from kbsparql.tasks.explain import Explanation
+lazy from kbsparql.tasks.info import Info
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +30,7 @@ def records(out: Printer, kind: Any, rows: list[Any], if_none: str | None = None
         log.info(if_none)
 
 
-def explanation(out: Printer, why: "Explanation") -> None:
+def explanation(out: Printer, why: Explanation) -> None:
     if out.format == "json":
         return out.record(vars(why))
     if out.format == "csv":
@@ -59,7 +57,7 @@ def explanation(out: Printer, why: "Explanation") -> None:
     return out.declare_prefixes()
 
 
-def evaluation(out: Printer, result: "Evaluation") -> None:
+def evaluation(out: Printer, result: Evaluation) -> None:
     fields, rows = result.overall._fields, [*result.predicates, result.overall]
     if out.format == "table":
         shown = fields[: fields.index("baseline_mrr") + 1]
@@ -72,7 +70,7 @@ def evaluation(out: Printer, result: "Evaluation") -> None:
         out.rows(fields, rows)
 
 
-def information(out: Printer, about: "Info") -> None:
+def information(out: Printer, about: Info) -> None:
     if out.format == "json":
         return out.record(vars(about))
     if out.format == "table":
@@ -91,7 +89,7 @@ def information(out: Printer, about: "Info") -> None:
     return out.rows(fields[:shown], [row[:shown] for row in about.predicates])
 
 
-def training(out: Printer, about: "Info", model_file: str) -> None:
+def training(out: Printer, about: Info, model_file: str) -> None:
     """The largest predicates as `info` shows them, and a count of the rest. It is a notice, not data."""
     by_size = sorted(about.predicates, key=lambda row: -row.links)
     shown, rest = by_size[:_REPORTED_PREDICATES], by_size[_REPORTED_PREDICATES:]
@@ -120,7 +118,7 @@ def training(out: Printer, about: "Info", model_file: str) -> None:
         )
 
 
-def assumed_share(about: "Info") -> None:
+def assumed_share(about: Info) -> None:
     """A good ranking with confidences near 0 looks like a failure, unless the cause is named."""
     share = max(row.missing_share for row in about.predicates)
     if share <= _SMALL_MISSING_SHARE:

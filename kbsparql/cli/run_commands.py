@@ -25,6 +25,8 @@ from kbsparql.cli.arguments import (
 )
 from kbsparql.cli.output import Printer
 from kbsparql.cli.stored_names import StoredNames
+lazy from kbsparql.api.curation import labels
+lazy from kbsparql.store.opening import with_update_url
 
 log = logging.getLogger(__name__)
 
@@ -92,14 +94,13 @@ def _print(out: Printer, fields: Sequence[str], rows: Sequence[Any]) -> None:
 
 def _print_stored(store: str, format: str, kind: Any, columns: Sequence[str], rows: Sequence[Any]) -> None:
     """JSON has every field that applies, and the others those that are `columns`."""
-    from kbsparql.api.curation import labels
 
     nodes = {term for row in rows if format == "table" and "subject" in columns for term in row[:3]}
     names = StoredNames(labels(store, nodes) if nodes else {})
     _print(Printer(cast(Any, names), format), kind._fields if format == "json" else columns, rows)
 
 
-def _report(out: Printer, done: "kbsparql.Run[Any]", kind: Any, as_rows: bool) -> None:
+def _report(out: Printer, done: kbsparql.Run[Any], kind: Any, as_rows: bool) -> None:
     if as_rows:
         _print(out, ("id", *kind._fields), done.statements)
     elif done.written_to is None:
@@ -120,9 +121,8 @@ def _report(out: Printer, done: "kbsparql.Run[Any]", kind: Any, as_rows: bool) -
         log.info(f"`kbsparql {lister}` lists the best guesses, however unsure.")
 
 
-def _connected(sources: Any, model: str | None, settings: dict[str, Any]) -> "kbsparql.Connection":
+def _connected(sources: Any, model: str | None, settings: dict[str, Any]) -> kbsparql.Connection:
     """Takes its options out of the settings."""
-    from kbsparql.store.opening import with_update_url
 
     settings["into"] = with_update_url(settings["into"], settings.pop("update_url"))
     opening = "graphs", "base", "header", "fetch", "jobs", "scheduler", *GRAPH_OPTIONS

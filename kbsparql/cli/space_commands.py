@@ -42,7 +42,7 @@ def similar(entity: str, top: int, format: str, **model: Any) -> None:
     reports.records(Printer(opened.names, format), kbsparql.Similar, found, "There is no other entity.")
 
 
-def _print_tree(out: Printer, concepts: "list[kbsparql.Concept]") -> None:
+def _print_tree(out: Printer, concepts: list[kbsparql.Concept]) -> None:
     last_child = {concept.parent: concept.id for concept in concepts}
     indent: dict[str | None, str] = {None: ""}
     for concept in concepts:

@@ -5,6 +5,8 @@ import importlib.util
 import os
 import sys
 
+lazy import numpy
+
 _OBJECTS_PER_COLLECTION = 200_000
 _UNUSED_IN_NUMPY = "f2py", "testing"
 
@@ -18,7 +20,6 @@ def spare_imports() -> None:
 
 def defer_unused_numpy() -> None:
     """SciPy copies every name in NumPy, which would load these."""
-    import numpy
 
     for name in _UNUSED_IN_NUMPY:
         spec = None if f"numpy.{name}" in sys.modules else importlib.util.find_spec(f"numpy.{name}")

@@ -1,12 +1,9 @@
 """Printing a trial: its tables and its plot."""
 
 import logging
-from typing import TYPE_CHECKING
 
 from kbsparql.cli.output import Printer
-
-if TYPE_CHECKING:
-    from kbsparql.tasks.trial import Trial, TrialRow
+lazy from kbsparql.tasks.trial import Trial, TrialRow
 
 _WIDTH = 50
 _SHOWN_PREDICATES = 25
@@ -14,15 +11,15 @@ _CLEARLY_MORE = 1.25
 _FIGURES = ("predictions", "stated", "observed", "recovered")
 
 
-def _span(row: "TrialRow") -> str:
+def _span(row: TrialRow) -> str:
     return f"{row.least:.2f} to {row.below:.2f}" if row.below else f"{row.least:.2f} and up"
 
 
-def _figures(row: "TrialRow") -> list[float | None]:
+def _figures(row: TrialRow) -> list[float | None]:
     return [getattr(row, name) for name in _FIGURES]
 
 
-def _plot_line(row: "TrialRow") -> str:
+def _plot_line(row: TrialRow) -> str:
     line = [" "] * (_WIDTH + 1)
     if row.stated is not None:
         low, high, stated, observed = (
@@ -33,7 +30,7 @@ def _plot_line(row: "TrialRow") -> str:
     return "".join(line)
 
 
-def report(out: Printer, done: "Trial") -> None:
+def report(out: Printer, done: Trial) -> None:
     if done.missing_share > _CLEARLY_MORE * done.hidden_share:
         logging.getLogger(__name__).warning(
             "The model takes more to be missing than was hidden. If the graph has gaps of its own, right "

@@ -2,15 +2,14 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from kbsparql.cli import output
 from kbsparql.cli import validation_words as words
 from kbsparql.cli.output import Printer
 from kbsparql.terms import split_iri
-
-if TYPE_CHECKING:
-    from kbsparql.api.report import Report
+lazy from kbsparql.api.report import Report
+lazy from kbsparql.cli.junit import junit
 
 FORMATS = (*output.FORMATS, "turtle", "junit")
 
@@ -18,15 +17,13 @@ _TRIPLE = "subject", "predicate", "object"
 _COLUMNS = ("kind", *_TRIPLE, "p_value", "fails", "expected", "reason", "evidence", "confidence", "count")
 
 
-def show(report: "Report", format: str, top: int | None) -> None:
+def show(report: Report, format: str, top: int | None) -> None:
     out = Printer(report.names, format)
     if format == "table":
         return _table(out, report, top)
     if format == "turtle":
         print(report.turtle(), end="")
     elif format == "junit":
-        from kbsparql.cli.junit import junit
-
         print(junit(out, report))
     elif format == "json":
         for record in _records(report):
@@ -36,7 +33,7 @@ def show(report: "Report", format: str, top: int | None) -> None:
     return logging.getLogger(__name__).info(f"{words.counts(report)} {words.verdict(report)}")
 
 
-def _records(report: "Report") -> Iterator[dict[str, Any]]:
+def _records(report: Report) -> Iterator[dict[str, Any]]:
     yield from ({"kind": "finding"} | finding._asdict() for finding in report.findings)
     for result in report.shapes.results if report.shapes else ():
         fields = {name: value for name, value in result._asdict().items() if name != "node"}
@@ -47,7 +44,7 @@ def _records(report: "Report") -> Iterator[dict[str, Any]]:
     yield {"kind": "summary"} | {name: getattr(report, name) for name in totals}
 
 
-def _flat(report: "Report") -> Iterator[dict[str, Any]]:
+def _flat(report: Report) -> Iterator[dict[str, Any]]:
     """A cell holds one value, so only the first expected object and its main path."""
     for finding in report.findings:
         path = finding.evidence[0].path if finding.evidence else None
@@ -85,7 +82,7 @@ def _section(
         print()
 
 
-def _table(out: Printer, report: "Report", top: int | None) -> None:
+def _table(out: Printer, report: Report, top: int | None) -> None:
     findings, missing = report.findings[:top], report.missing[:top]
     _section(
         out,

@@ -1,14 +1,11 @@
 """The sentences that the forms of a validation report share."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from kbsparql.cli.output import Printer, printable
 from kbsparql.tasks.findings import Finding
-
-if TYPE_CHECKING:
-    from kbsparql.api.report import Report
-    from kbsparql.shacl.results import ShapeResult
+lazy from kbsparql.api.report import Report
+lazy from kbsparql.shacl.results import ShapeResult
 
 
 def p_value(finding: Finding) -> str:
@@ -27,17 +24,17 @@ def details(out: Printer, finding: Finding) -> Iterator[str]:
         yield from (f"  {out.readable(triple)}" for triple in dict.fromkeys(path.triples) if finding.fails)
 
 
-def shape_path(out: Printer, result: "ShapeResult") -> str:
+def shape_path(out: Printer, result: ShapeResult) -> str:
     return out.readable(out.path(result.path) if isinstance(result.path, str) else result.path)
 
 
-def counts(report: "Report") -> str:
+def counts(report: Report) -> str:
     parts = [f"Judged {report.judged:,} triple(s): {report.doubtful:,} doubtful at alpha {report.alpha:g}"]
     parts += [f", and {report.excepted:,} more that the baseline accepts"] * bool(report.excepted)
     return "".join(parts) + "." + f" The change removes {report.removed:,}." * bool(report.removed)
 
 
-def verdict(report: "Report") -> str:
+def verdict(report: Report) -> str:
     failing = sum(finding.fails for finding in report.findings)
     violations = sum(result.fails for result in report.shapes.results) if report.shapes else 0
     causes = [f"{failing:,} triple(s) are too improbable"] * bool(failing)

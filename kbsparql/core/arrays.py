@@ -119,20 +119,20 @@ class Lists(NamedTuple):
     entities: Array
 
     @staticmethod
-    def grouped(owners: Array, entities: Array, count: int) -> "Lists":
+    def grouped(owners: Array, entities: Array, count: int) -> Lists:
         """Build from entities that are sorted by the query that owns them."""
         return Lists(offsets_of(np.bincount(owners, minlength=count)), ids(entities))
 
     @staticmethod
-    def empty(count: int) -> "Lists":
+    def empty(count: int) -> Lists:
         return Lists(np.zeros(count + 1, np.int64), ids([]))
 
     @staticmethod
-    def singles(entities: Array) -> "Lists":
+    def singles(entities: Array) -> Lists:
         return Lists(np.arange(len(entities) + 1, dtype=np.int64), ids(entities))
 
     @staticmethod
-    def of_rows(matrix: Any) -> "Lists":
+    def of_rows(matrix: Any) -> Lists:
         """The columns that each row of a CSR matrix has, in order."""
         matrix = matrix if matrix.has_sorted_indices else matrix.sorted_indices()
         return Lists(matrix.indptr.astype(np.int64), ids(matrix.indices))
@@ -143,15 +143,15 @@ class Lists(NamedTuple):
     def owners(self) -> Array:
         return np.repeat(np.arange(len(self.offsets) - 1), self.lengths())
 
-    def part(self, block: slice) -> "Lists":
+    def part(self, block: slice) -> Lists:
         offsets = self.offsets[block.start : block.stop + 1]
         return Lists(offsets - offsets[0], self.entities[offsets[0] : offsets[-1]])
 
-    def chosen(self, owners: Array) -> "Lists":
+    def chosen(self, owners: Array) -> Lists:
         lengths = self.offsets[owners + 1] - self.offsets[owners]
         return Lists(offsets_of(lengths), self.entities[ranges(self.offsets[owners], lengths)])
 
-    def without(self, one_each: Array) -> "Lists":
+    def without(self, one_each: Array) -> Lists:
         owners = self.owners()
         keep = self.entities != one_each[owners]
         return Lists.grouped(owners[keep], self.entities[keep], len(one_each))

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, Protocol, cast
 
 import numba
 from numba.core import caching, cgutils, event, imputils, types
@@ -15,9 +15,6 @@ from numba.core.runtime import rtsys
 from numba.core.runtime.context import NRTContext
 from numba.experimental import structref
 from numba.extending import intrinsic, register_jitable
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-Value = TypeVar("Value")
 
 _ANY_ORDER = {"reassoc", "contract", "nsz", "arcp", "nnan"}
 _SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
@@ -39,7 +36,7 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
             return self._load_overload(signature, context)
 
 
-def _compile(function: Function, **options: Any) -> Function:
+def _compile[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     # Numba names the cached code after this, and would not notice a change to a callee in another file.
     function.__qualname__ += f"_{_SOURCES:x}"
     # Unless it is inlined, a callee may be another kernel's copy, which sums in another order.
@@ -51,17 +48,17 @@ def _compile(function: Function, **options: Any) -> Function:
     return cast(Function, compiled)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first call, keep the result on disk, and run without the GIL."""
     return _compile(function)
 
 
-def vector_kernel(function: Function) -> Function:
+def vector_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel whose sums may be reordered for SIMD. The order is still the same on every call."""
     return _compile(function, fastmath=_ANY_ORDER)
 
 
-def part(function: Function, fastmath: object = False) -> Function:
+def part[Function: Callable[..., Any]](function: Function, fastmath: object = False) -> Function:
     """Compiled into the kernels that call it, and plain Python for other callers.
 
     It cannot make or return an array. In return it counts no references, which would cost more than its work.
@@ -70,7 +67,7 @@ def part(function: Function, fastmath: object = False) -> Function:
     return cast(Function, jit(function))
 
 
-def vector_part(function: Function) -> Function:
+def vector_part[Function: Callable[..., Any]](function: Function) -> Function:
     return part(function, _ANY_ORDER)
 
 
@@ -86,14 +83,22 @@ class _Pinned(structref.StructRefProxy):  # type: ignore[misc]
 structref.define_proxy(_Pinned, _PinnedType, ["value"])
 
 
-class Pinned(Generic[Value]):
+class Pinned[Value]:
     """A value that numba has already unpacked. A kernel takes it at the cost of one number, however
     many arrays it holds."""
 
 
 @kernel
-def pin(value: Value) -> Pinned[Value]:
+def pin[Value](value: Value) -> Pinned[Value]:
     return _Pinned(value)
+
+
+class _Unpin(Protocol):
+    def __call__[Value](self, pinned: Pinned[Value], /) -> Value: ...
+
+
+class _PinnedAt(Protocol):
+    def __call__[Value](self, like: Pinned[Value], place: int, /) -> Pinned[Value]: ...
 
 
 def _unpin(_: Any, pinned: Any) -> Any:
@@ -110,7 +115,7 @@ def _unpin(_: Any, pinned: Any) -> Any:
     return held(pinned), generate
 
 
-unpin: Callable[[Pinned[Value]], Value] = intrinsic(_unpin)
+unpin: _Unpin = intrinsic(_unpin)
 """For kernels and parts. Numba's own way to read a field does not compile in a part."""
 
 
@@ -131,7 +136,7 @@ def _pinned_at(_: Any, like: Any, place: Any) -> Any:
 
 
 address: Callable[[Pinned[Any]], int] = intrinsic(_address)
-pinned_at: Callable[[Pinned[Value], int], Pinned[Value]] = intrinsic(_pinned_at)
+pinned_at: _PinnedAt = intrinsic(_pinned_at)
 """So that a kernel can take many in one array. Whoever passes an address must keep its value alive."""
 
 

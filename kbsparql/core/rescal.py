@@ -110,7 +110,7 @@ class Compact(NamedTuple):
     scale: Array
 
     @staticmethod
-    def of(A: Array) -> "Compact":
+    def of(A: Array) -> Compact:
         scale = np.maximum(np.linalg.norm(A, axis=1), np.float32(1e-12)) / np.float32(_LENGTH)
         return Compact(aligned(np.rint(A / scale[:, None]).astype(np.int16)), scale)
 

@@ -26,7 +26,7 @@ class Pool(NamedTuple):
     outside: float
 
     @staticmethod
-    def of(entities: Array, prior: Array) -> "Pool":
+    def of(entities: Array, prior: Array) -> Pool:
         place = np.full(len(prior), NOBODY, np.int32)
         place[entities] = np.arange(len(entities))
         return Pool(ids(entities), place, prior, prior[entities], 1.0 - np.exp(log_sum(prior[entities])))

@@ -16,7 +16,7 @@ class Slice(NamedTuple):
     is_transposed: bool  # whether the owners are the objects
 
     @staticmethod
-    def of(subjects: Array, objects: Array) -> "Slice":
+    def of(subjects: Array, objects: Array) -> Slice:
         """Owned by the side with fewer entities, since each owner costs rank² and each link only rank."""
         is_transposed = _distinct(objects) < _distinct(subjects)
         rows, columns = (objects, subjects) if is_transposed else (subjects, objects)

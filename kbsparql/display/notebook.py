@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 
@@ -11,9 +11,7 @@ from kbsparql import terms
 from kbsparql.display.cells import PATH_FIELDS, number_or_text, rounded
 from kbsparql.display.shown import Shown, path_parts, shown
 from kbsparql.display.templates import render, stylesheet
-
-if TYPE_CHECKING:
-    from kbsparql.graph.names import Names
+lazy from kbsparql.graph.names import Names
 
 MOST_ROWS = 60
 
@@ -24,7 +22,7 @@ def output(html: str) -> str:
     return str(render("notebook.html", body=html, style=stylesheet()))
 
 
-def _cell(field: str, value: Any, names: "Names | None") -> tuple[str, Any]:
+def _cell(field: str, value: Any, names: Names | None) -> tuple[str, Any]:
     """Which kind of cell table.html is to make, and of what."""
     if isinstance(value, Literal):
         value = number_or_text(value)
@@ -46,7 +44,7 @@ def _cell(field: str, value: Any, names: "Names | None") -> tuple[str, Any]:
     return "number" if isinstance(value, int) else "text", "" if value is None else value
 
 
-def table_html(fields: Sequence[str], rows: Sequence[Any], names: "Names | None") -> str:
+def table_html(fields: Sequence[str], rows: Sequence[Any], names: Names | None) -> str:
     cells = [
         [_cell(field, value, names) for field, value in zip(fields, row, strict=True)]
         for row in itertools.islice(rows, MOST_ROWS)

@@ -1,13 +1,15 @@
 """The tasks' results, as a notebook shows them."""
 
 import dataclasses
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 from kbsparql.display.rows import TRIPLE_FIELDS, Rows, rows_of
 from kbsparql.graph.names import Names
 from kbsparql.tasks import evaluate, explain, info, trial
-
-Result = TypeVar("Result")
+lazy from kbsparql.display.model_report import info_html
+lazy from kbsparql.display.notebook import output
+lazy from kbsparql.display.templates import render
+lazy from kbsparql.display.why import why_html
 
 _MOST_PREDICATES = 30
 
@@ -33,7 +35,6 @@ class _Shown:
         return self._rows().to_dataframe(labels)
 
     def _repr_html_(self) -> str | None:
-        from kbsparql.display.notebook import output  # Jinja is slow to import
 
         return output(self._html()) if hasattr(self, "_names") else None
 
@@ -44,7 +45,6 @@ class Explanation(_Shown, explain.Explanation):
         return Rows(rows, ("path", "weight", *TRIPLE_FIELDS), self._names)
 
     def _html(self) -> str:
-        from kbsparql.display.why import why_html
 
         return why_html(self, self._names)
 
@@ -54,7 +54,6 @@ class Info(_Shown, info.Info):
         return rows_of(info.PredicateInfo, self.predicates, self._names)
 
     def _html(self) -> str:
-        from kbsparql.display.model_report import info_html
 
         return info_html(self, self._names, most_rows=_MOST_PREDICATES)
 
@@ -69,7 +68,6 @@ class Trial(_Shown, trial.Trial):
         return rows_of(trial.TrialRow, self.bins, self._names)
 
     def _html(self) -> str:
-        from kbsparql.display.templates import render
 
         return render("trial.html", trial=self, table=self._rows().html())
 
@@ -77,7 +75,7 @@ class Trial(_Shown, trial.Trial):
 _VIEWS: dict[type, Any] = {view.__bases__[-1]: view for view in _Shown.__subclasses__()}
 
 
-def displayed(result: Result, names: Names) -> Result:
+def displayed[Result](result: Result, names: Names) -> Result:
     """The same, as a subclass that can show itself."""
     made = _VIEWS[type(result)](**vars(result))
     object.__setattr__(made, "_names", names)

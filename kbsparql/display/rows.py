@@ -1,27 +1,25 @@
 """Lists of results that a notebook shows as a table, and that convert to a DataFrame."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import Any, Self
 
 from pyoxigraph import BlankNode, Literal, NamedNode, QuerySolution, Triple, Variable
+lazy import pandas  # type: ignore[import-untyped]
 
 from kbsparql import terms
 from kbsparql.display.cells import number_or_text
-
-if TYPE_CHECKING:
-    from kbsparql.graph.names import Names
-
-Row = TypeVar("Row")
+lazy from kbsparql.display.notebook import output, table_html
+lazy from kbsparql.graph.names import Names
 
 TRIPLE_FIELDS = "subject", "predicate", "object"
 
 
-class Rows(list[Row]):
+class Rows[Row](list[Row]):
     """An ordinary list otherwise. names: has the labels. Without it, IRIs are shown."""
 
     __slots__ = "_fields", "_names"
 
-    def __init__(self, rows: Iterable[Row], fields: Sequence[str], names: "Names | None") -> None:
+    def __init__(self, rows: Iterable[Row], fields: Sequence[str], names: Names | None) -> None:
         super().__init__(rows)
         self._fields, self._names = fields, names
 
@@ -50,7 +48,6 @@ class Rows(list[Row]):
 
     def to_dataframe(self, labels: bool = True) -> Any:
         """A pandas DataFrame, with full IRIs as text. labels: add `NAME_label` after each column of IRIs."""
-        import pandas  # type: ignore[import-untyped]  # whoever wants a DataFrame has it
 
         columns: dict[str, list[Any]] = {}
         for field, values in self._columns().items():
@@ -62,12 +59,10 @@ class Rows(list[Row]):
 
     def html(self) -> str:
         """Private: the first rows as a fragment."""
-        from kbsparql.display.notebook import table_html  # Jinja is slow to import
 
         return table_html(self._fields, self, self._names)
 
     def _repr_html_(self) -> str:
-        from kbsparql.display.notebook import output
 
         return output(self.html())
 
@@ -82,6 +77,6 @@ class Solutions(Rows[QuerySolution]):
         return list(map(Variable, self._fields))
 
 
-def rows_of(kind: Any, rows: Iterable[Row], names: "Names | None") -> Rows[Row]:
+def rows_of[Row](kind: Any, rows: Iterable[Row], names: Names | None) -> Rows[Row]:
     """kind: their named tuple."""
     return Rows(rows, kind._fields, names)

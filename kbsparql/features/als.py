@@ -46,7 +46,7 @@ class Tensor(NamedTuple):
         triples: Array,
         attributes: sparse.sparray | None = None,
         predicate_count: int | None = None,
-    ) -> "Tensor":
+    ) -> Tensor:
         count = int(triples[:, 1].max(initial=-1)) + 1 if predicate_count is None else predicate_count
         D = sparse.csr_array((entity_count, 0) if attributes is None else attributes, dtype=np.float32)
         return Tensor(slices_of(triples, count), D)

@@ -1,7 +1,7 @@
 """How alike two entities are by their facts, given how alike their neighbours are."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -11,8 +11,6 @@ from kbsparql.core.arrays import Array, ids, ranges
 from kbsparql.features.candidate_pairs import rows_of, scaled_rows
 from kbsparql.graph.descriptions import BACK, FORTH, VALUE, WAYS, Descriptions, rarity
 from kbsparql.parallel import Workers, blocks
-
-Result = TypeVar("Result")
 
 _BLOCK = 8192
 _ABSENT = 0.3  # what a relation counts that only one of the two has
@@ -85,7 +83,7 @@ class Comparison:
         self._never_across = self.together | is_link
         self._strictness = np.where(described.is_name, 1, is_link * single**2).astype(np.float32)
 
-    def map(
+    def map[Result](
         self,
         summary: Callable[[Fields], Result],
         pairs: Array,

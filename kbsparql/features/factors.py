@@ -44,7 +44,7 @@ class Factors(Shared):
     def compact(self) -> rescal.Compact:
         return rescal.Compact.of(self.A)
 
-    def reduced(self, rank: int) -> "Factors":
+    def reduced(self, rank: int) -> Factors:
         """The same, within the `rank` directions in which entities differ most."""
         if rank >= self.rank:
             return self
@@ -52,7 +52,7 @@ class Factors(Shared):
         return Factors(self.A @ basis, basis.T @ self.R @ basis, self.solved)
 
     @staticmethod
-    def none(graph: Evidence) -> "Factors":
+    def none(graph: Evidence) -> Factors:
         return Factors(
             np.zeros((graph.entity_count, 0), np.float32), np.zeros((graph.relation_count, 0, 0), np.float32)
         )

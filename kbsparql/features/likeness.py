@@ -29,7 +29,7 @@ class Rivals(NamedTuple):
     next: Array
 
     @staticmethod
-    def of(pairs: Array, overlap: Array, entity_count: int) -> "Rivals":
+    def of(pairs: Array, overlap: Array, entity_count: int) -> Rivals:
         ends, values, place = _ranked(pairs, overlap)
         best = np.bincount(ends[:, 0], values * (place == 0), entity_count)
         following = np.bincount(ends[:, 0], values * ((place > 0) & (place <= _RIVALS)), entity_count)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
@@ -11,9 +10,7 @@ from kbsparql.core.arrays import Array, distinct_rows, ids
 from kbsparql.graph.hierarchy import incidence, reachable
 from kbsparql.graph.term_index import TermIndex
 from kbsparql.terms import OWL, RDF, RDFS, SUBCLASS, TYPE
-
-if TYPE_CHECKING:
-    from kbsparql.graph.raw import RawGraph
+lazy from kbsparql.graph.raw import RawGraph
 
 FUNCTIONAL, INVERSE_FUNCTIONAL, IRREFLEXIVE, ASYMMETRIC, _SYMMETRIC = TRAITS = tuple(
     f"{OWL}{name}Property"
@@ -26,7 +23,7 @@ _MEMBERS = OWL + "members"
 _KEPT = (SUBCLASS, _SUBPROPERTY, _SAME_PROPERTY, _INVERSE, _SAME_CLASS, _DOMAIN, _RANGE, *_DISJOINT)
 
 
-def _disjoint_groups(raw: "RawGraph") -> Array:
+def _disjoint_groups(raw: RawGraph) -> Array:
     """A row of group, owl:members and class for each item in a list of disjoint classes."""
     lists = raw.rows_of(_MEMBERS)
     lists = lists[np.isin(lists[:, 0], raw.instances_of(OWL + "AllDisjointClasses"))]
@@ -52,7 +49,7 @@ class Axioms:
     rows: Array
 
     @staticmethod
-    def of(raw: "RawGraph", subclass_predicate: str = SUBCLASS) -> "Axioms":
+    def of(raw: RawGraph, subclass_predicate: str = SUBCLASS) -> Axioms:
         typed, below = raw.rows_of(TYPE), raw.rows_of(subclass_predicate)
         below[:, 1] = raw.number(SUBCLASS)
         traits = typed[np.isin(typed[:, 2], list(map(raw.number, TRAITS)))]

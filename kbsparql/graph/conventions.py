@@ -1,16 +1,13 @@
 """Which predicates give a graph's types, subclasses and labels."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from kbsparql import terms
 from kbsparql.graph.names import Names
 from kbsparql.options import GraphOptions, local_language
-
-if TYPE_CHECKING:
-    from kbsparql.graph.raw import RawGraph
+lazy from kbsparql.graph.raw import RawGraph
 
 _WIKIDATA = terms.WELL_KNOWN_PREFIXES["wdt"]
 USUAL_TYPE_PREDICATES = terms.TYPE, _WIKIDATA + "P31"
@@ -27,7 +24,7 @@ class Conventions:
     language: str
 
     @staticmethod
-    def of(raw: "RawGraph", names: Names, given: GraphOptions) -> "Conventions":
+    def of(raw: RawGraph, names: Names, given: GraphOptions) -> Conventions:
         def chosen(term: terms.TermLike | None, *usual: str) -> str:
             if term is not None:
                 return names.predicate_term(names.predicate(term)).value
@@ -41,7 +38,7 @@ class Conventions:
             local_language(),
         ).relabelled(names, given)
 
-    def relabelled(self, names: Names, given: GraphOptions) -> "Conventions":
+    def relabelled(self, names: Names, given: GraphOptions) -> Conventions:
         predicates = tuple(names.predicate_keys(term)[0] for term in given.label_predicates)
         return replace(
             self,
@@ -49,7 +46,7 @@ class Conventions:
             language=given.language or self.language,
         )
 
-    def labels(self, raw: "RawGraph") -> dict[str, str]:
+    def labels(self, raw: RawGraph) -> dict[str, str]:
         """By key."""
         numbers = [raw.number(iri) for iri in (*self.label_predicates, *terms.LABEL_PREDICATES)]
         rows = raw.rows[np.isin(raw.rows[:, 1], numbers) & raw.is_literal[raw.rows[:, 2]]]

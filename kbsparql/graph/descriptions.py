@@ -51,7 +51,7 @@ class Descriptions:
     typing: int
 
     @staticmethod
-    def of(raw: RawGraph, snapshot: Snapshot) -> "Descriptions":
+    def of(raw: RawGraph, snapshot: Snapshot) -> Descriptions:
         predicates = sorted({*snapshot.predicates.keys, *snapshot.attributes.keys})
         as_predicate = np.full(len(raw.keys), NOBODY, np.int32)
         as_predicate[[raw.number(key) for key in predicates]] = np.arange(len(predicates))
@@ -77,7 +77,7 @@ class Descriptions:
         typing = len(WAYS) * predicates.index(typed) if typed in predicates else NOBODY
         return Descriptions(count, distinct_rows(*rows.T), grams, predicates, is_name.ravel(), typing)
 
-    def renamed(self, relations: Array) -> "Descriptions":
+    def renamed(self, relations: Array) -> Descriptions:
         """With relations[r] in place of each relation r."""
         entities, old, values = self.rows.T
         is_name = np.bincount(relations, self.is_name, len(relations)) > 0

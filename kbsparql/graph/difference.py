@@ -45,14 +45,14 @@ class Difference:
     after: RawGraph
 
     @staticmethod
-    def adding(graph: RawGraph, additions: RawGraph) -> "Difference":
+    def adding(graph: RawGraph, additions: RawGraph) -> Difference:
         """A blank node of the additions is the graph's if it has the same label."""
         additions, before = _renumbered(additions, graph, "_:")
         rows, denied = np.vstack([before.rows, additions.rows]), np.vstack([before.denied, additions.denied])
         return Difference(before, replace(before, rows=rows, denied=denied))
 
     @staticmethod
-    def between(old: RawGraph, new: RawGraph) -> "Difference":
+    def between(old: RawGraph, new: RawGraph) -> Difference:
         """The labels of blank nodes mean nothing here, and become those of the new version."""
         before, after = _renumbered(old, new, "_:former-")
         if after.is_blank.any():

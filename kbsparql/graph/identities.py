@@ -48,7 +48,7 @@ class Identities:
     different: Array
 
     @staticmethod
-    def of(raw: RawGraph, entities: TermIndex, reviews: dict[Any, bool]) -> "Identities":
+    def of(raw: RawGraph, entities: TermIndex, reviews: dict[Any, bool]) -> Identities:
         """reviews: by triple, whether it was accepted."""
         judged: dict[bool, list[int]] = {True: [], False: []}
         for (subject, predicate, object), is_accepted in reviews.items():

@@ -81,7 +81,7 @@ class LinkGraph(Walking, Shared):
     def has_marks(self) -> bool:
         return bool(len(self.classes) or self.tokens.held.shape[1])
 
-    def without(self, rows: Array) -> "LinkGraph":
+    def without(self, rows: Array) -> LinkGraph:
         rest = replace(self, links=np.delete(self.links, rows, axis=0))
         vars(rest)["_made_from"] = self, rows
         return rest
@@ -91,7 +91,7 @@ class LinkGraph(Walking, Shared):
         made_from = vars(self).get("_made_from")
         return (LinkGraph.without, made_from) if made_from else super().__reduce_ex__(protocol)
 
-    def with_links(self, links: Array) -> "LinkGraph":
+    def with_links(self, links: Array) -> LinkGraph:
         """The same terms with other links, which may repeat and come in any order."""
         return replace(self, links=ids(distinct_rows(*links[:, [1, 0, 2]].T)[:, [1, 0, 2]]))
 

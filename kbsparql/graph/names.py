@@ -7,7 +7,7 @@ import heapq
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TypeVar, cast
+from typing import cast
 from urllib.parse import unquote
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple
@@ -25,10 +25,8 @@ from kbsparql.terms import TermLike
 _SIMPLE_LOCAL_NAME = re.compile(r"(?![.-])([A-Za-z0-9_.-]|%[0-9A-F]{2})+(?<!\.)")
 _MOST_TERMS_SEARCHED_FOR_A_HINT = 200_000
 
-Given = TypeVar("Given")
 
-
-def canonical(term: Given) -> Given:
+def canonical[Given](term: Given) -> Given:
     """A literal as Oxigraph writes it, so that one value is one entity."""
     return cast(Given, literals.canonical([term])[0]) if isinstance(term, Literal) else term
 
@@ -61,12 +59,12 @@ class Names:
         self.find = functools.lru_cache(1 << 18, typed=True)(self._find)
 
     @staticmethod
-    def of_prefixes(prefixes: dict[str, str], id_base: str | None) -> "Names":
+    def of_prefixes(prefixes: dict[str, str], id_base: str | None) -> Names:
         """Knows no terms, but can shorten IRIs."""
         nothing = TermIndex.of([])
         return Names(nothing, nothing, nothing, prefixes, id_base)
 
-    def showing(self, labels: dict[str, str]) -> "Names":
+    def showing(self, labels: dict[str, str]) -> Names:
         """The same, except that `label` prefers these, by key. Their terms may be unknown."""
         names = copy.copy(self)
         names._more_labels = labels
@@ -82,7 +80,7 @@ class Names:
     def rows(self, triples: Iterable[Iterable[TermLike]]) -> Array:
         """The numbers of triples, with NOBODY for an unknown term."""
         kinds = "entity", "predicate", "entity"
-        return ids([list(map(self.find, triple, kinds)) for triple in triples]).reshape(-1, 3)
+        return ids([list(map(self.find, triple, kinds, strict=False)) for triple in triples]).reshape(-1, 3)
 
     def subject(self, given: TermLike) -> int:
         """The number of an entity that is no literal. Raises UnknownTermError."""

@@ -39,7 +39,7 @@ class PulledGraph(LinkGraph):
     sampled: dict[int, tuple[Array, Array]] = field(default_factory=dict)
 
     @staticmethod
-    def of(graph: LinkGraph, sizes: Array) -> "PulledGraph":
+    def of(graph: LinkGraph, sizes: Array) -> PulledGraph:
         return PulledGraph(*(getattr(graph, it.name) for it in fields(LinkGraph)), sizes=sizes)  # type: ignore[misc]
 
     @cached_property

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
 from pyoxigraph import Literal, NamedNode, Quad, Triple
@@ -17,9 +17,7 @@ from kbsparql.errors import TooLittleDataError
 from kbsparql.graph.term_index import TermIndex
 from kbsparql.parallel import progress
 from kbsparql.store.literals import canonical
-
-if TYPE_CHECKING:
-    from kbsparql.store.source import Review, Source
+lazy from kbsparql.store.source import Review, Source
 
 DENIAL = tuple(terms.OWL + name for name in ("sourceIndividual", "assertionProperty", "targetIndividual"))
 
@@ -64,7 +62,7 @@ class RawGraph:
         """As `is_literal`."""
         return np.array([key.startswith("_:") for key in self.keys] + [False])
 
-    def with_rows(self, rows: Array) -> "RawGraph":
+    def with_rows(self, rows: Array) -> RawGraph:
         return replace(self, rows=rows)
 
     def triples(self, rows: Array) -> list[Triple]:
@@ -91,7 +89,7 @@ class RawGraph:
         return self.index(self.keys[number] for number in distinct(numbers).tolist())
 
 
-def read(source: "Source", may_be_empty: bool = False) -> RawGraph:
+def read(source: Source, may_be_empty: bool = False) -> RawGraph:
     number, rows = _numbered(progress("Reading", items=source.facts()))
     source.check_terms(number)
     raw = _encoded(number, rows, source.reviews)
@@ -109,7 +107,7 @@ def of_triples(triples: Iterable[Quad | Triple]) -> RawGraph:
     return _encoded(*_numbered(triples), ())
 
 
-def _numbered(facts: Iterable[Quad | Triple]) -> tuple[dict[terms.Node, int], "array[int]"]:
+def _numbered(facts: Iterable[Quad | Triple]) -> tuple[dict[terms.Node, int], array[int]]:
     number: dict[terms.Node, int] = defaultdict(itertools.count().__next__)
     for iri in terms.OWL + "members", terms.SUBCLASS:  # `Axioms` writes other predicates as these
         number[NamedNode(iri)]
@@ -129,7 +127,7 @@ def _numbered(facts: Iterable[Quad | Triple]) -> tuple[dict[terms.Node, int], "a
         memory.check(need, f"Reading the first {len(rows) // 3:,} triples", _IF_TOO_MANY)
 
 
-def _encoded(number: dict[terms.Node, int], rows: "array[int]", reviews: Sequence["Review"]) -> RawGraph:
+def _encoded(number: dict[terms.Node, int], rows: array[int], reviews: Sequence[Review]) -> RawGraph:
     accepted, rejected = (
         ids([number[term] for review in reviews if review.accepted == kind for term in review[:3]])
         for kind in (True, False)

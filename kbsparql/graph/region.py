@@ -32,7 +32,7 @@ class Walks(NamedTuple):
     answers: Sequence[str] | None = None
 
 
-def _rows(flat: "array[int]") -> Array:
+def _rows(flat: array[int]) -> Array:
     return np.array(flat, np.int32).reshape(-1, 3)
 
 

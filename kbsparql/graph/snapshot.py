@@ -92,7 +92,7 @@ class Snapshot(Shared):
     def false(self) -> Array:
         return distinct_rows(*np.concatenate([self.denied, self.negatives]).T)
 
-    def denying(self, triples: Sequence[TripleLike]) -> "Snapshot":
+    def denying(self, triples: Sequence[TripleLike]) -> Snapshot:
         """With these as its negatives."""
         if not triples:
             return self

@@ -23,7 +23,7 @@ class Texts:
     data: Array
 
     @staticmethod
-    def of(texts: Iterable[str]) -> "Texts":
+    def of(texts: Iterable[str]) -> Texts:
         encoded = [text.encode() for text in texts]
         lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
         return Texts(offsets_of(lengths), np.frombuffer(b"".join(encoded), np.uint8))
@@ -63,16 +63,16 @@ class TermIndex:
     labels: Texts
 
     @staticmethod
-    def of(keys: Iterable[str], labels: Mapping[str, str] | None = None) -> "TermIndex":
+    def of(keys: Iterable[str], labels: Mapping[str, str] | None = None) -> TermIndex:
         ordered, known = sorted(keys), labels or {}
         return TermIndex(Texts.of(ordered), Texts.of(known.get(key, "") for key in ordered))
 
     def __len__(self) -> int:
         return len(self.keys)
 
-    def relabelled(self, labels: Mapping[str, str]) -> "TermIndex":
+    def relabelled(self, labels: Mapping[str, str]) -> TermIndex:
         """A term that has no new label keeps its old one."""
-        return TermIndex(self.keys, Texts.of(map(labels.get, self.keys, self.labels)))
+        return TermIndex(self.keys, Texts.of(map(labels.get, self.keys, self.labels, strict=True)))
 
     def find(self, key: str) -> int:
         """The term's number, or NOBODY."""

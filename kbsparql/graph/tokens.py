@@ -31,7 +31,7 @@ class Vocabulary:
     edges: Array
 
     @staticmethod
-    def of(tokens: list[str], holders: Array, edges: Array) -> "Vocabulary":
+    def of(tokens: list[str], holders: Array, edges: Array) -> Vocabulary:
         """The commonest of the tokens that entities share."""
         shared = sorted(
             (-count, key) for key, count in zip(tokens, holders.tolist(), strict=True) if count > 1
@@ -71,11 +71,11 @@ class Tokens(NamedTuple):
     common: Array
 
     @staticmethod
-    def none(entity_count: int) -> "Tokens":
+    def none(entity_count: int) -> Tokens:
         return Tokens(incidence(ids([]), ids([]), (entity_count, 0)), np.zeros(0, np.float32), ids([]))
 
     @staticmethod
-    def of(rows: Array, entity_count: int, vocabulary: Vocabulary) -> "Tokens":
+    def of(rows: Array, entity_count: int, vocabulary: Vocabulary) -> Tokens:
         counts, words = vocabulary.counts, vocabulary.words
         rarity = np.zeros(len(counts), np.float32)
         rarity[words] = 1 / np.sqrt(counts[words] - 1)

@@ -30,7 +30,7 @@ def _name(graph: Any) -> Any:
 class Front(Store):
     """It has no `update`, so rdflib runs one by `add` and `remove`. guarded: makes a graph on this store."""
 
-    def __init__(self, graph: rdflib.Graph, guard: Guard, guarded: Callable[["Front", Any], Any]) -> None:
+    def __init__(self, graph: rdflib.Graph, guard: Guard, guarded: Callable[[Front, Any], Any]) -> None:
         super().__init__()
         self._behind, self._adapter, self._mine = graph.store, RdflibGraph(graph), _Mine()
         self.guard, self._guarded = guard, guarded

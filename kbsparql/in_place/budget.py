@@ -1,18 +1,15 @@
 """Doing as much of some work as a number of requests allows."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from kbsparql.store.asking import Asker, OverBudget
-
-Item = TypeVar("Item")
 
 _FIRST_BLOCK = 48
 _LEAST_BLOCK = 16
 _GROWTH = 5
 
 
-def first_block_fits(
+def first_block_fits[Item](
     asker: Asker, aim: float, items: Sequence[Item], pull: Callable[[Sequence[Item]], None]
 ) -> bool:
     """What it pulls is kept either way."""
@@ -26,7 +23,7 @@ def first_block_fits(
     return True
 
 
-def affordable(
+def affordable[Item](
     asker: Asker,
     aim: float,
     items: Sequence[Item],

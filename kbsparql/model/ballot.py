@@ -45,7 +45,7 @@ class Queries:
     targets: Lists
 
     @staticmethod
-    def open(sources: Array, targets: Lists | None = None) -> "Queries":
+    def open(sources: Array, targets: Lists | None = None) -> Queries:
         """Queries that hide nothing."""
         nobody = np.full(len(sources), NOBODY, np.int32)
         return Queries(ids(sources), nobody, targets or Lists.empty(len(sources)))
@@ -63,7 +63,7 @@ class Ballot:
     rule: Array  # per row, the place of the path that adds most to its score, or -1
 
     @staticmethod
-    def joined(parts: Sequence["Ballot"]) -> "Ballot":
+    def joined(parts: Sequence[Ballot]) -> Ballot:
         lengths = np.concatenate([part.rows.lengths() for part in parts])
         return Ballot(
             Lists(offsets_of(lengths), np.concatenate([part.rows.entities for part in parts])),

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.cluster import hierarchy
+lazy import sklearn
+lazy from sklearn.cluster import compute_optics_graph
 
 from kbsparql.core.arrays import Array
 from kbsparql.parallel import blocks, random_stream
@@ -26,10 +28,10 @@ class Cluster(NamedTuple):
     """
 
     members: Array
-    children: list["Cluster"]
+    children: list[Cluster]
     is_valley: bool = True
 
-    def valleys(self) -> list["Cluster"]:
+    def valleys(self) -> list[Cluster]:
         return [self] if self.is_valley else [it for child in self.children for it in child.valleys()]
 
 
@@ -74,9 +76,7 @@ class Plot(NamedTuple):
     reach: Array
 
     @staticmethod
-    def of(points: Array, places: Array, neighbours: int) -> "Plot":
-        import sklearn
-        from sklearn.cluster import compute_optics_graph
+    def of(points: Array, places: Array, neighbours: int) -> Plot:
 
         distances = _distances(points[places], points[places]).astype(np.float64)
         with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
@@ -101,7 +101,7 @@ class Plot(NamedTuple):
             slice(edges[at], edges[at + 1]) for at in wide[np.argsort(-np.diff(edges)[wide], kind="stable")]
         ]
 
-    def part(self, valley: slice) -> "Plot":
+    def part(self, valley: slice) -> Plot:
         return Plot(self.places[valley], self.reach[valley])
 
 

@@ -14,7 +14,7 @@ from zlib_ng.zlib_ng import crc32  # several times as fast as zlib's
 
 from kbsparql import atomic
 from kbsparql.core.arrays import Array, aligned_bytes
-from kbsparql.errors import ModelFileError, WriteError
+from kbsparql.errors import ModelFileError
 
 FORMAT_VERSION = 1
 MAGIC = b"KBSPARQL"
@@ -29,12 +29,7 @@ def _padding(size: int) -> int:
 
 
 def check_replaceable(path: Path) -> None:
-    """A model replaces only a model, so that a slip in the arguments cannot destroy a graph."""
-    atomic.check_writable(path)
-    if path.exists():
-        with path.open("rb") as file:
-            if not MAGIC.startswith(file.read(len(MAGIC))):
-                raise WriteError(f"{path} exists and is not a kbsparql model, so it is not overwritten.")
+    atomic.check_replaceable(path, MAGIC, "a kbsparql model")
 
 
 def write(path: Path, fields: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:

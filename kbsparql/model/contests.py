@@ -38,13 +38,13 @@ class Contests:
     relations: Array
 
     @staticmethod
-    def of(ballot: Ballot, scores: Array, relation: int) -> "Contests":
+    def of(ballot: Ballot, scores: Array, relation: int) -> Contests:
         rows, bias = contest_rows(ballot, scores)
         lengths = np.unique(ballot.rows.owners()[rows], return_counts=True)[1]
         return Contests(ballot.features[rows], bias, lengths, np.full(len(lengths), relation))
 
     @staticmethod
-    def joined(parts: Sequence["Contests"]) -> "Contests":
+    def joined(parts: Sequence[Contests]) -> Contests:
         columns = ((part.features, part.bias, part.lengths, part.relations) for part in parts)
         return Contests(*map(np.concatenate, zip(*columns, strict=True)))
 

@@ -40,7 +40,7 @@ def _sample(
     if bare is None:
         return sources[chosen], answers[chosen], np.ones(len(chosen), bool)
     stated = len(sources)
-    sources, answers = map(np.append, (sources, answers), bare.edges(relation))
+    sources, answers = map(np.append, (sources, answers), bare.edges(relation), strict=True)
     lacking = stated + np.flatnonzero(np.minimum(degree[sources], degree[answers])[stated:] > 0)
     chosen = random.permutation(
         np.append(random.permutation(lacking)[: int(count / 2)], chosen)[: int(count)]

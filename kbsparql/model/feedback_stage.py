@@ -46,7 +46,7 @@ def fit_feedback(
         random = random_stream(seed, "feedback", predicate)
         drawn = unstated[predicate] if unstated else sampling.unstated(ranker, relation, _SOURCES, random)
         drawn = drawn.where(~rejected.states(relation, drawn.sources, drawn.answers))
-        sources, answers = map(np.append, rejected.edges(relation), accepted.edges(relation))
+        sources, answers = map(np.append, rejected.edges(relation), accepted.edges(relation), strict=True)
         lead = np.append(ranker.side(relation, sources, answers), drawn.lead)
         other = np.append(ranker.side(relation ^ 1, answers, sources), drawn.other)
         return _factors(

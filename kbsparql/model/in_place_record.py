@@ -45,7 +45,7 @@ class InPlace:
         return vars(self)
 
     @staticmethod
-    def loaded(fields: dict[str, Any], relations: Sequence[int]) -> "InPlace":
+    def loaded(fields: dict[str, Any], relations: Sequence[int]) -> InPlace:
         """Raises ValueError, LookupError or TypeError unless it describes these relations."""
         predicates, anchors = [relation // 2 for relation in relations], {}
         for relation in relations:

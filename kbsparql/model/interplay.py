@@ -20,7 +20,7 @@ class Interplay:
     weights: Array
 
     @staticmethod
-    def none(features: int, relations: int) -> "Interplay":
+    def none(features: int, relations: int) -> Interplay:
         shapes = (2, features), (features, 0), (relations, 0), (0,)
         return Interplay(*(np.zeros(shape, np.float32) for shape in shapes))
 

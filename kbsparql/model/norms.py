@@ -53,7 +53,7 @@ class Norms:
                 found = np.maximum(found, factor * np.stack(own))
         return Judgement(*np.minimum(found, 1))
 
-    def carried_over(self, old_links: Array, links: Array, before: Array) -> "Norms":
+    def carried_over(self, old_links: Array, links: Array, before: Array) -> Norms:
         """To a graph with these links. before: for each of its entities, the old number or NOBODY."""
         then = np.column_stack([before[links[:, 0]], links[:, 1], before[links[:, 2]]])
         is_unseen = ~rows_among(then, old_links) | rows_in(then, self._unseen)

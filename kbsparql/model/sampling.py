@@ -36,7 +36,7 @@ class Drawn(NamedTuple):
     weight: Array
     source_chance: Array
 
-    def where(self, keep: Array) -> "Drawn":
+    def where(self, keep: Array) -> Drawn:
         return Drawn(*(column[keep] for column in self))
 
 

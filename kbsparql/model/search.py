@@ -29,14 +29,14 @@ class Found(NamedTuple):
     confidence: Array
 
     @staticmethod
-    def ranked(parts: Iterable["Found"], top: int | None = None) -> "Found":
+    def ranked(parts: Iterable[Found], top: int | None = None) -> Found:
         """Best first, with ties in the order of the terms."""
         nothing = Found(np.zeros((0, 3), np.int32), np.zeros(0))
         triples, confidence = map(np.concatenate, zip(nothing, *parts, strict=True))
         order = np.lexsort((*triples.T[::-1], -confidence))[:top]
         return Found(triples[order], confidence[order])
 
-    def where(self, keep: Array) -> "Found":
+    def where(self, keep: Array) -> Found:
         return Found(self.triples[keep], self.confidence[keep])
 
 

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
+lazy from importlib import metadata
 
 import numpy as np
 from scipy import sparse
@@ -29,7 +30,6 @@ from kbsparql.options import SOFTMAX, TrainingOptions
 
 
 def save(model: Trained, path: Path) -> None:
-    from importlib import metadata  # slow to import, and loading has no need of it
 
     ranker = model.predictor.ranker
     families = ranker.families

@@ -5,14 +5,11 @@ import math
 import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError
-from typing import TypeVar
 
 from kbsparql.errors import UsageError
 from kbsparql.features.settings import Effort, effort_at
 from kbsparql.options import EFFORT_NAMES
 from kbsparql.parallel import Workers
-
-Model = TypeVar("Model")
 
 _ROUGHEST = -1.0
 _GROWTH = 6.0  # of the time, from one named effort to the next
@@ -29,7 +26,7 @@ def _next_level(level: float, took: float, left: float, wanted: int) -> float:
     return min(level + min(max(affordable, _STEP), _LONGEST_LEAP), wanted)
 
 
-def best_in_time(
+def best_in_time[Model](
     fit: Callable[[Effort, Workers], Model], effort: str, deadline: float, workers: Workers
 ) -> tuple[Model, str]:
     """The model of the greatest effort up to `effort` that finished, and the last named one it reached."""
@@ -40,7 +37,7 @@ def best_in_time(
             started = time.monotonic()
             try:
                 done = fit(effort_at(level), limited), level
-            except (CancelledError, TimeoutError):
+            except CancelledError, TimeoutError:
                 break
             now = time.monotonic()
             level = _next_level(level, now - started, deadline - now, wanted)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from kbsparql.core.arrays import Array
 from kbsparql.errors import UnknownTermError
@@ -17,9 +17,7 @@ from kbsparql.model.recall import Recall
 from kbsparql.options import TrainingOptions
 from kbsparql.parallel import Shared
 from kbsparql.terms import TermLike
-
-if TYPE_CHECKING:
-    from kbsparql.model.closeness import Closeness
+lazy from kbsparql.model.closeness import Closeness
 
 
 @dataclass(frozen=True)
@@ -55,8 +53,7 @@ class Trained(Shared):
         return Inspector(self.snapshot.graph)
 
     @cached_property
-    def closeness(self) -> "Closeness":
-        from kbsparql.model.closeness import Closeness  # slow to import
+    def closeness(self) -> Closeness:
 
         return Closeness(self.snapshot, self.predictor.ranker.families.factors.A)
 

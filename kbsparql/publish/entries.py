@@ -51,7 +51,7 @@ class Entry(NamedTuple):
     similarity: Literal | None = None
 
     @staticmethod
-    def of(record: Record) -> "Entry":
+    def of(record: Record) -> Entry:
         values = record.values()
         if terms.is_ours(record.node, terms.STATEMENT):
             names, ended_by = (kb.CONFIDENCE, kb.SIMILARITY, kb.EVIDENCE, kb.GENERATED_BY), None

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib import metadata
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, cast
 
 from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, Triple
 
@@ -24,8 +24,6 @@ from kbsparql.tasks.statement import Duplicate, Statement
 
 FORMAT_VERSION = 1
 MATERIALIZE, RESOLVE = "materialize", "resolve"
-
-Row = TypeVar("Row", Statement, Duplicate)
 
 
 def now() -> datetime:
@@ -92,7 +90,7 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class Run(Generic[Row]):
+class Run[Row: (Statement, Duplicate)]:
     """The outcome of `materialize` or `resolve`.
 
     statements: best first. missing_shares: for each predicate that was searched.

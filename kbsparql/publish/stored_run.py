@@ -37,7 +37,7 @@ class StoredRun:
     quads: list[Quad]
 
     @staticmethod
-    def of(record: Record) -> "StoredRun":
+    def of(record: Record) -> StoredRun:
         """The record holds the quads of the run and of its parts."""
         every: dict[NamedNode, set[Any]] = defaultdict(set)
         for quad in record.quads:
@@ -74,15 +74,15 @@ class StoredRun:
     def has_confidences(self) -> bool:
         return self.command == MATERIALIZE or self.mean_confidence is not None
 
-    def has_source_of(self, other: "StoredRun") -> bool:
+    def has_source_of(self, other: StoredRun) -> bool:
         """A store object has no address, so it is known again only if it keeps its own runs."""
         are_addresses = all("://" in location for location in self.sources)
         return (self.in_place and other.in_place) or (are_addresses and self.sources == other.sources)
 
-    def reads_graphs_of(self, other: "StoredRun") -> bool:
+    def reads_graphs_of(self, other: StoredRun) -> bool:
         return not self.graphs or (bool(other.graphs) and other.graphs <= self.graphs)
 
-    def overlaps(self, other: "StoredRun") -> bool:
+    def overlaps(self, other: StoredRun) -> bool:
         """Whether the two were asked about some of the same links."""
         classes = {self.subject_class, other.subject_class} - {None}
         return (

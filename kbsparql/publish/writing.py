@@ -12,11 +12,12 @@ from kbsparql import terms
 from kbsparql.errors import WriteError
 from kbsparql.publish.entries import Entry, review_node
 from kbsparql.publish.ledger import Ledger
-from kbsparql.publish.runs import RESOLVE, Row, Run, RunOptions
+from kbsparql.publish.runs import RESOLVE, Run, RunOptions
 from kbsparql.publish.stored_run import StoredRun
 from kbsparql.store import vocabulary as kb
 from kbsparql.store.protocol import Target
 from kbsparql.store.records import Record
+from kbsparql.tasks.statement import Duplicate, Statement
 
 
 class Seen(NamedTuple):
@@ -48,7 +49,7 @@ def _of_other_commands(ledger: Ledger, run: Run[Any]) -> set[NamedNode]:
     return {iri for iri, old in ledger.runs.items() if old.command != run.options.command}
 
 
-def _without_taken(ledger: Ledger, run: Run[Row]) -> Run[Row]:
+def _without_taken[Row: (Statement, Duplicate)](ledger: Ledger, run: Run[Row]) -> Run[Row]:
     """A triple has one current statement, and `materialize` and `resolve` never supersede each other's."""
     others = (
         it for it in _of_other_commands(ledger, run) if ledger.runs[it].predicates & set(run.missing_shares)
@@ -90,7 +91,9 @@ def _in_scope(ledger: Ledger, run: Run[Any], renewed: set[str], seen: Seen) -> l
     return [entry for entry in entries if entry.id in renewed or was_judged(entry)]
 
 
-def write(run: Run[Row], target: Target, seen: Seen, dry_run: bool = False) -> Run[Row]:
+def write[Row: (Statement, Duplicate)](
+    run: Run[Row], target: Target, seen: Seen, dry_run: bool = False
+) -> Run[Row]:
     """All or nothing. A dry run only counts what would be superseded."""
     check_fit(run.options, target)
     ledger: Ledger = Ledger(target)

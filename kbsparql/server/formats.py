@@ -3,15 +3,12 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from http import HTTPStatus
-from typing import TypeVar
 from xml.parsers import expat
 
 import mimeparse
 from pyoxigraph import QueryResultsFormat, RdfFormat
 
 from kbsparql.server.refusal import Refusal
-
-Format = TypeVar("Format")
 
 # The first is the default, and among equally welcome ones the earlier wins.
 FOR_SOLUTIONS = {
@@ -44,7 +41,7 @@ def _ranges(accept: str) -> list[tuple[str, str, dict[str, str]]]:
     return found
 
 
-def negotiate(accept: str, offered: Mapping[str, Format]) -> tuple[str, Format]:
+def negotiate[Format](accept: str, offered: Mapping[str, Format]) -> tuple[str, Format]:
     """The media type that the client likes best, and its format."""
     ranges = _ranges(accept.strip() or "*/*")
     liking = {name: mimeparse.quality_and_fitness_parsed(name, ranges) for name in offered}

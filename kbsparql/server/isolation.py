@@ -11,6 +11,7 @@ import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
+lazy import resource
 
 import psutil
 from threadpoolctl import threadpool_limits
@@ -22,7 +23,6 @@ _parents_streams: list[object] = []
 
 def leave_parent(keep: int) -> None:
     """Give up all that a fork inherits, but the memory and one descriptor."""
-    import resource
 
     gc.freeze()  # a collection would touch, and so copy, every shared page
     os.setpgid(0, 0)
@@ -63,7 +63,6 @@ def forbid_sockets() -> bool:
 
 def limit_growth(size: int) -> None:
     """Make allocations fail once the address space has grown by so many bytes, where the system can."""
-    import resource
 
     with suppress(ValueError, OSError, OverflowError):  # a lower limit is in force, or macOS has none
         hard = resource.getrlimit(resource.RLIMIT_AS)[1]

@@ -2,14 +2,12 @@
 
 import asyncio
 from collections.abc import Coroutine
-from typing import Any, TypeVar
+from typing import Any
 
 from starlette.requests import ClientDisconnect, Request
 
-Result = TypeVar("Result")
 
-
-async def while_connected(request: Request, work: Coroutine[Any, Any, Result]) -> Result:
+async def while_connected[Result](request: Request, work: Coroutine[Any, Any, Result]) -> Result:
     """Cancels the work if the client leaves. The request's body must have been read."""
     working, leaving = asyncio.create_task(work), asyncio.ensure_future(request.receive())
     try:

@@ -44,7 +44,10 @@ def _misspelt(texts: list[str]) -> list[str]:
     other = _KEYWORD
     while any(map(_spellings(other).search, texts)):
         other = "".join(random.choices(_LETTERS, k=len(_KEYWORD)))
-    return [_SPELLINGS.sub(lambda found: "".join(map(_like, found.groups(), other)), text) for text in texts]
+    return [
+        _SPELLINGS.sub(lambda found: "".join(map(_like, found.groups(), other, strict=False)), text)
+        for text in texts
+    ]
 
 
 def _complaint(text: str, prefixes: dict[str, str]) -> SyntaxError | None:

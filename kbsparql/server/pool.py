@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from http import HTTPStatus
-from typing import Any, TypeVar
+from typing import Any
 
 import psutil
 
@@ -18,8 +18,6 @@ from kbsparql.server.forked import Run, Task
 from kbsparql.server.processes import Template, Worker
 from kbsparql.server.refusal import Refusal, try_later
 from kbsparql.server.settings import MEGABYTE, Settings
-
-Result = TypeVar("Result")
 
 _CHECK_EVERY = 0.02
 _QUICK_CPU_SECONDS = 0.2
@@ -68,7 +66,7 @@ class Pool:
         jobs = settings.jobs or usable_cores()
         self._quick, self._slow = Lane(2 * jobs, settings, "queries"), Lane(jobs, settings, "long queries")
 
-    async def run(self, template: Callable[[], Template], task: Callable[[Any], Result]) -> Result:
+    async def run[Result](self, template: Callable[[], Template], task: Callable[[Any], Result]) -> Result:
         """Raises Refusal. Cancelling it ends the work. The template is asked for after any wait."""
         with suppress(_SlowLaneFull):
             return await self._attempt(self._quick, template, task)

@@ -136,7 +136,7 @@ class RootTemplate(Template):
         return Template(worker.channel)
 
     @staticmethod
-    def _end_derived(making: "asyncio.Task[Template] | None") -> None:
+    def _end_derived(making: asyncio.Task[Template] | None) -> None:
         if making and not making.cancel() and not making.cancelled() and not making.exception():
             making.result().end()
 

@@ -8,7 +8,6 @@ import weakref
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from typing import TypeVar
 
 from kbsparql.guarding.sentry import Ruling
 from kbsparql.publish.queue import Queue
@@ -23,8 +22,6 @@ from kbsparql.server.protocol import Query, Update
 from kbsparql.server.refusal import try_later
 from kbsparql.server.settings import Settings
 from kbsparql.sparql.query import Answer
-
-Result = TypeVar("Result")
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +46,7 @@ class Service:
     def stale(self) -> dict[str, str]:
         return self._keeper.stale
 
-    async def read(self, task: Callable[[Edition], Result]) -> Result:
+    async def read[Result](self, task: Callable[[Edition], Result]) -> Result:
         with suppress(ModelBehind):
             return await self._pool.run(lambda: self._template, task)
         with ExitStack() as stay:
@@ -122,7 +119,7 @@ class Service:
             await self._updates.enter(turn)
             return await self.keep(lambda keeper: keeper.decide(run, id, decision))
 
-    async def keep(self, work: Callable[[Keeper], Result]) -> Result:
+    async def keep[Result](self, work: Callable[[Keeper], Result]) -> Result:
         """When it returns, queries see what it did."""
         loop = asyncio.get_running_loop()
 

@@ -48,7 +48,7 @@ class _Run:
         self.parameters = declared.parameters[:1]
         self._shapes.custom_constraints.symmetric_difference_update({declared, self})
 
-    def make_validator_for_shape(self, shape: Any) -> "_Constraint":
+    def make_validator_for_shape(self, shape: Any) -> _Constraint:
         return _Constraint(shape, self)
 
     def _targets(self, shape: Any) -> set[Any]:

@@ -25,7 +25,7 @@ def as_triple(convert: Callable[[Any], Any], *nodes: Any) -> Triple | None:
     """None for what RDF does not allow, which rdflib lets through."""
     try:
         return Triple(*map(convert, nodes))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
 
 

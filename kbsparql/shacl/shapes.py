@@ -122,7 +122,7 @@ def run_shapes(source_quads: Iterable[Quad], shapes: object, checker: Checker, n
             raise UsageError(f"No shape in {source.name} has a target, so nothing would be checked.")
         with component.register(checker._scene.model, this_thread=True):
             return _report(validator.run()[1], validator.shacl_graph)  # type: ignore[no-untyped-call]
-    except (KbsparqlError, MemoryError):
+    except KbsparqlError, MemoryError:
         raise
     except Exception as error:  # a malformed shape can fail anywhere in pySHACL
         cause = (

@@ -25,7 +25,7 @@ class _Binding:
     """model: None once it is withdrawn. displaced: the binding that answered before it."""
 
     def __init__(
-        self, model: Trained | None = None, displaced: "_Binding | None" = None, for_shapes: bool = False
+        self, model: Trained | None = None, displaced: _Binding | None = None, for_shapes: bool = False
     ) -> None:
         self.model, self.displaced, self.for_shapes = model, displaced, for_shapes
         self.per_thread = threading.local()  # so that a failure is raised in the query that hit it

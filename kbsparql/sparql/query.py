@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 from kbsparql import terms
 from kbsparql.errors import QueryError
@@ -15,11 +14,9 @@ from kbsparql.store import sparql_text
 from kbsparql.store.engine import CustomFunctions
 from kbsparql.store.sparql_errors import MissingFunctionError
 
-Result = TypeVar("Result")
-
 
 @dataclass(frozen=True)
-class Answer(Generic[Result]):
+class Answer[Result]:
     """unbound: how many calls had no value, by reason."""
 
     result: Result
@@ -31,7 +28,7 @@ def log_unbound(unbound: Mapping[str, int]) -> None:
         logging.getLogger(__name__).warning("%s call(s) had no value. %s.", f"{count:,}", reason)
 
 
-def with_functions(
+def with_functions[Result](
     run: Callable[[CustomFunctions], Result],
     text: str,
     prefixes: dict[str, str],
@@ -60,6 +57,6 @@ def with_functions(
     return Answer(result, dict(functions.unbound))
 
 
-def _on_a_thread(run: Callable[[CustomFunctions], Result], functions: CustomFunctions) -> Result:
+def _on_a_thread[Result](run: Callable[[CustomFunctions], Result], functions: CustomFunctions) -> Result:
     with Workers(1) as workers:
         return workers.run(lambda: run(functions))

@@ -65,7 +65,7 @@ class Asker:
         if self.requests >= self.limit:
             raise OverBudget
 
-    def _checked(self) -> "Asker":
+    def _checked(self) -> Asker:
         for graph in self._scope.named or ():
             if not self.exists(f"GRAPH {graph} {{ ?s ?p ?o }}"):
                 raise SourceError(f"There is no graph {graph} in {self.name}.")

@@ -2,7 +2,7 @@
 
 import traceback
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import pyoxigraph
 from pyoxigraph import NamedNode, QueryBoolean, QuerySolutions, QueryTriples
@@ -10,13 +10,12 @@ from pyoxigraph import NamedNode, QueryBoolean, QuerySolutions, QueryTriples
 from kbsparql.errors import QueryError
 from kbsparql.store import sparql_errors, sparql_text
 
-Consumed = TypeVar("Consumed")
 CustomFunctions = dict[NamedNode, Callable[..., Any]]
 LazyResult = QuerySolutions | QueryBoolean | QueryTriples
 """Oxigraph aborts the process if one of these is touched, or dropped, on another thread."""
 
 
-def run_query(
+def run_query[Consumed](
     store: pyoxigraph.Store,
     text: str,
     prefixes: dict[str, str],

@@ -6,6 +6,8 @@ from http.client import HTTPException
 from typing import Any
 from urllib.parse import urljoin
 
+lazy from rdflib.plugins.shared.jsonld.util import source_to_json
+
 from kbsparql.store import limits
 from kbsparql.store.text import ContentError
 
@@ -79,7 +81,6 @@ class Contexts:
         if referrals > _MOST_REFERRALS:
             raise ContentError(f"the @context {address} refers to itself, or through too many others")
         # It follows redirects, and the Link header by which schema.org names its context.
-        from rdflib.plugins.shared.jsonld.util import source_to_json
 
         try:
             document, _ = source_to_json(address)

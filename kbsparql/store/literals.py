@@ -46,5 +46,5 @@ def typed(text: str, prefixes: Mapping[str, str]) -> Literal | None:
         text = f"{quoted[1]}^^<{prefixes[quoted[4]]}{quoted[5]}>"
     try:
         return terms.literal_of(text)
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return None

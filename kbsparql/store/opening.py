@@ -25,6 +25,7 @@ from kbsparql.store.stand_in import StandIn
 from kbsparql.store.table import Table
 from kbsparql.store.table_file import TableFile
 from kbsparql.store.table_frame import TableFrame
+lazy from kbsparql.store.rdflib_graph import RdflibGraph
 
 _NEAR_MISSES = {
     ("ndjson", "ndjsonld", "jsonl"): f"a JSON document a line. {json_ld.MAKE_ONE_DOCUMENT}",
@@ -57,7 +58,6 @@ def _live(given: Any) -> Any:
         )
     if isinstance(given, pyoxigraph.Store):
         return OxigraphStore(given)
-    from kbsparql.store.rdflib_graph import RdflibGraph
 
     return RdflibGraph(given)
 

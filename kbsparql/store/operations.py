@@ -47,7 +47,7 @@ class Modify(NamedTuple):
             return lambda _: True  # GRAPH ?g {} depends on every quad
         try:
             quads = Template(tokens, prologue, DefaultGraph()).filled([None])
-        except (QueryError, RuntimeError):
+        except QueryError, RuntimeError:
             return lambda _: True
         fixed = [[(at, it) for at, it in enumerate(quad.triple) if _is_fixed(it)] for quad in quads]
         return lambda quad: any(all(quad[at] == term for at, term in own) for own in fixed)

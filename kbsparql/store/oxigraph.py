@@ -71,7 +71,7 @@ class OxigraphFolder:
         self._is_locking = False
         self.prefixes: dict[str, str] = {}
 
-    def check(self) -> "OxigraphFolder":
+    def check(self) -> OxigraphFolder:
         if not (self.path / "CURRENT").is_file():
             raise SourceError(
                 f"{self.path} is a folder, but not an Oxigraph store. For RDF files, name the files."
@@ -114,7 +114,7 @@ class OxigraphFolder:
             raise WriteError(f"Cannot write to the Oxigraph store {self.path}: permission denied.")
 
     @contextmanager
-    def opened(self, lock: bool) -> Iterator["OxigraphFolder"]:
+    def opened(self, lock: bool) -> Iterator[OxigraphFolder]:
         """A target while the block lasts. An empty folder becomes a store once it is written to."""
         self._is_locking = lock
         try:

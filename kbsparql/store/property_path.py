@@ -34,7 +34,7 @@ class Operation:
     """One of `| / ^ * + ? !`. The parts of `!` are predicates, or `^` of one."""
 
     operator: str
-    parts: tuple["PropertyPath", ...]
+    parts: tuple[PropertyPath, ...]
 
 
 PropertyPath = Predicate | Operation

@@ -3,15 +3,13 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from pyoxigraph import DefaultGraph, Literal, NamedNode, Quad, Triple
 
 from kbsparql import terms
 from kbsparql.store import vocabulary as kb
 from kbsparql.store.quads import Graph, in_graph
-
-Parsed = TypeVar("Parsed")
 
 _DATE_TIME = NamedNode(terms.XSD + "dateTime")
 
@@ -39,13 +37,13 @@ def records(quads: Iterable[Quad]) -> list[Record]:
     return list(found.values())
 
 
-def parsed(found: Iterable[Record], parse: Callable[[Record], Parsed]) -> Iterator[Parsed]:
+def parsed[Parsed](found: Iterable[Record], parse: Callable[[Record], Parsed]) -> Iterator[Parsed]:
     """A record that someone has edited beyond recognition must not block all the others."""
     damaged = []
     for record in found:
         try:
             yield parse(record)
-        except (LookupError, TypeError, ValueError, AttributeError):
+        except LookupError, TypeError, ValueError, AttributeError:
             damaged.append(record.node)
     if damaged:
         logging.getLogger(__name__).warning(

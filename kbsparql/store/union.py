@@ -27,7 +27,7 @@ class Union:
         self._stated_twice: set[Triple] = set()  # in the source's default graph and in another that is read
 
     @staticmethod
-    def in_place(source: Source) -> "Union | None":
+    def in_place(source: Source) -> Union | None:
         only = source.stores[0] if len(source.stores) == 1 and not source.graphs else None
         if isinstance(only, OxigraphStore | OxigraphFolder):
             engine = only.engine()
@@ -36,7 +36,7 @@ class Union:
         return None
 
     @staticmethod
-    def copied(source: Source) -> "Union":
+    def copied(source: Source) -> Union:
         union = Union(pyoxigraph.Store(), frozenset(map(graph_named, source.graphs)), is_copy=True)
         engine = union.engine
         union.has_unread_graphs = not any(isinstance(store, Endpoint) for store in source.stores)
@@ -51,7 +51,7 @@ class Union:
     def _merged(self, graphs: Iterable[Graph]) -> Iterator[Quad]:
         return (in_graph(quad.triple) for graph in graphs for quad in self.quads_in(graph))
 
-    def copy(self) -> "Union":
+    def copy(self) -> Union:
         union = Union(pyoxigraph.Store(), self.narrowed_to, is_copy=True)
         union.engine.bulk_extend(self.engine)
         union._stated_twice = set(self._stated_twice)

@@ -19,7 +19,7 @@ class Labelled(NamedTuple):
     confidence: Array
     is_true: Array
 
-    def where(self, keep: Array) -> "Labelled":
+    def where(self, keep: Array) -> Labelled:
         return Labelled(*(column[keep] for column in self))
 
 

@@ -61,7 +61,7 @@ def _is_replaceable(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return set(archive.namelist()) == {f"{name}.npy" for name in LatentFactors._fields}
-    except (zipfile.BadZipFile, OSError):
+    except zipfile.BadZipFile, OSError:
         return not path.stat().st_size
 
 

@@ -60,7 +60,7 @@ class Thresholds(NamedTuple):
     confidence: float | None
     similarity: float | None
 
-    def or_default(self, is_calibrated: bool) -> "Thresholds":
+    def or_default(self, is_calibrated: bool) -> Thresholds:
         if self != (None, None):
             return self
         return (

@@ -145,7 +145,7 @@ def judge(model: Trained, rest: RawGraph, hidden: Array, is_named: bool, workers
         len(hidden),
         float(len(hidden) / (len(hidden) + stated.sum())),
         int(snapshot.restatements.are_restated(triples[right]).sum()),
-        float(stated @ model.predictor.calibration.missing_share[scope] / max(stated.sum(), 1)),
+        float(stated @ model.predictor.calibration.missing_share[scope] / max(int(stated.sum()), 1)),
         [_row(None, least, None, len(hidden), confidence, right) for least in _THRESHOLDS],
         [_row(None, least, below, len(hidden), confidence, right) for least, below in edges],
         sorted(by_predicate, key=lambda row: (-row.predictions, -row.hidden, str(row.predicate))),

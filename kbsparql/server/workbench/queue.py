@@ -27,7 +27,7 @@ async def _decision_in(request: Request, service: Service) -> tuple[str, str]:
         raise Refusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "The Content-Type must be application/json.")
     try:
         sent = json.loads(await read_body(request, service.settings))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         sent = None
     match sent:
         case {"statement": str(id), "decision": str(decision)} if decision in _DECISIONS:

@@ -27,7 +27,7 @@ class Asked(NamedTuple):
     filter: Filter
     start: int
 
-    def of(self, queue: Queue) -> "Asked":
+    def of(self, queue: Queue) -> Asked:
         """Pinned to its run. A predicate that was chosen for another run is dropped."""
         has_predicate = any(it.value == self.filter.predicate for it in queue.predicates)
         wanted = self.filter if has_predicate else self.filter._replace(predicate=None)

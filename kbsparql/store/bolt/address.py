@@ -24,7 +24,7 @@ class DatabaseAddress:
         """None is the user's home database."""
         return unquote(self.url.path[1:]) or None
 
-    def completed_by(self, other: "DatabaseAddress") -> "DatabaseAddress":
+    def completed_by(self, other: DatabaseAddress) -> DatabaseAddress:
         """With the other's keys and credentials, if that is the same database and this has none."""
         if str(self) != str(other):
             return self

@@ -47,7 +47,7 @@ def _predicted(tx: Transaction) -> Iterable[Quad]:
     for (properties,) in tx.stream(f"{EVERY_PREDICTION} RETURN properties(r)"):
         try:
             yield from predictions.quads_of(properties)
-        except (LookupError, SyntaxError, TypeError, ValueError):
+        except LookupError, SyntaxError, TypeError, ValueError:
             damaged += 1
     if damaged:
         logging.getLogger(__name__).warning(f"{damaged:,} prediction(s) are incomplete and are ignored.")
@@ -62,7 +62,7 @@ class Holdings:
     records: dict[Any, list[Quad]]
 
     @staticmethod
-    def read(tx: Transaction, given: Keys) -> "Holdings":
+    def read(tx: Transaction, given: Keys) -> Holdings:
         head, texts, records = read_head(tx, given), read_pages(tx), defaultdict(list)
         for quads in *(pages.quads_in(*page) for page in texts.items()), _predicted(tx):
             for quad in quads:

@@ -18,7 +18,7 @@ class Key(NamedTuple):
     property: str
 
     @staticmethod
-    def parse(encoded: str) -> "Key":
+    def parse(encoded: str) -> Key:
         """From `property` or `Label:property`, as in a URL."""
         label, _, name = encoded.rpartition(":")
         return Key(unquote(label), unquote(name))

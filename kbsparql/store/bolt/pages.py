@@ -29,7 +29,7 @@ def texts_of(quads: Iterable[Quad]) -> dict[str, str]:
 def quads_in(name: str, text: str) -> Iterator[Quad]:
     try:
         yield from parse(text, RdfFormat.N_TRIPLES, lenient=True)
-    except (SyntaxError, TypeError, ValueError):
+    except SyntaxError, TypeError, ValueError:
         raise Failure(f"kbsparql's page {name} has been edited, and is no longer N-Triples") from None
 
 

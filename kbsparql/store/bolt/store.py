@@ -54,7 +54,7 @@ class GraphDatabase:
         with transaction(self.address) as tx:
             return counts(tx), read_head(tx, self.address.keys).revision
 
-    def checked(self, to_write: bool) -> "GraphDatabase":
+    def checked(self, to_write: bool) -> GraphDatabase:
         """So that missing rights show before the search."""
         if to_write:
             with transaction(self.address, to_write=True) as never_committed:

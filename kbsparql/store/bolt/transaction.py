@@ -10,7 +10,7 @@ import threading
 from collections.abc import Awaitable, Coroutine, Iterator
 from contextlib import AsyncExitStack, contextmanager, suppress
 from importlib import metadata
-from typing import Any, TypeVar
+from typing import Any
 
 from kbsparql.errors import SourceError, UsageError, WriteError
 from kbsparql.store.bolt.address import DatabaseAddress
@@ -18,8 +18,6 @@ from kbsparql.store.bolt.keys import KeyProblem
 from kbsparql.store.remote import credentials
 from kbsparql.store.remote.credentials import Credentials
 from kbsparql.store.remote.settings import Settings
-
-Reply = TypeVar("Reply")
 
 _ROWS_PER_REPLY = 2_000
 _SECONDS_TO_CLOSE = 2
@@ -83,7 +81,7 @@ class Transaction:
         self._to_close.push_async_callback(self._session.close)
         self._open = await self._session.begin_transaction()
 
-    def _await(self, work: Awaitable[Reply], seconds: float) -> Reply:
+    def _await[Reply](self, work: Awaitable[Reply], seconds: float) -> Reply:
         waiting: Coroutine[Any, Any, Reply] = asyncio.wait_for(work, seconds)
         future = asyncio.run_coroutine_threadsafe(waiting, self._loop)
         try:
@@ -91,7 +89,7 @@ class Transaction:
         finally:
             future.cancel()  # after Ctrl-C
 
-    def _reply(self, work: Awaitable[Reply]) -> Reply:
+    def _reply[Reply](self, work: Awaitable[Reply]) -> Reply:
         errors = self._neo4j.exceptions
         try:
             return self._await(work, self.settings.timeout)

@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import parse_qsl, unquote
 
 from pyoxigraph import NamedNode
+lazy from SPARQLWrapper import DIGEST, __agent__
 
 from kbsparql.errors import UsageError
 from kbsparql.store.remote.credentials import Credentials
@@ -59,7 +60,6 @@ def _graphs(parameters: list[tuple[str, str]]) -> tuple[NamedNode, ...]:
 
 
 def _of_wrapper(wrapper: Any) -> Address:
-    from SPARQLWrapper import DIGEST, __agent__
 
     query, update = parse_url(wrapper.endpoint), parse_url(wrapper.updateEndpoint, "update URL")
     parameters = [(name, value) for name, values in wrapper.parameters.items() for value in values]

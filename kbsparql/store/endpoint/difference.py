@@ -25,7 +25,7 @@ class Difference(NamedTuple):
     added: dict[Quad, Quad]
 
     @staticmethod
-    def made_by(remove: Iterable[Quad], add: Iterable[Quad], present: Iterable[Quad]) -> "Difference":
+    def made_by(remove: Iterable[Quad], add: Iterable[Quad], present: Iterable[Quad]) -> Difference:
         """Only what would change, so that the inverse restores exactly what was there."""
         there, wanted = by_value(present), by_value(add)
         return Difference(
@@ -37,7 +37,7 @@ class Difference(NamedTuple):
     def quads(self) -> list[Quad]:
         return [*self.removed.values(), *self.added.values()]
 
-    def undoing(self, present: list[Quad], before: list[Quad] | None) -> "Difference":
+    def undoing(self, present: list[Quad], before: list[Quad] | None) -> Difference:
         """What takes back the part that was made. `before` reveals the literals that the server rounded.
 
         What never arrived is not deleted. Virtuoso would refuse a bad literal again, and delete 1 for true.

@@ -46,7 +46,7 @@ class Journal:
     difference: Difference | None
 
     @staticmethod
-    def new(difference: Difference) -> "Journal":
+    def new(difference: Difference) -> Journal:
         return Journal(NamedNode(f"{_GRAPH.value}:{uuid.uuid4().hex}"), difference)
 
     @property
@@ -108,7 +108,7 @@ def read(client: Client) -> list[Journal]:
             Journal(node, _unpacked(values[kb.JOURNAL_PART]) if values[kb.JOURNAL_PARTS] else None)
             for node, values in found.items()
         ]
-    except (ValueError, TypeError, SyntaxError, zlib.error):
+    except ValueError, TypeError, SyntaxError, zlib.error:
         raise SourceError(
             f"The record of an interrupted change to {client.name} is damaged, so the change cannot be taken "
             f"back. To keep the data as it is, drop the graph {_GRAPH}."

@@ -72,7 +72,7 @@ def _from_json(body: bytes, scope: str) -> Page:
         document = json.loads(body, object_hook=checked_term, strict=False)
         variables = document["head"]["vars"]
         return Page(variables, [tuple(map(row.get, variables)) for row in document["results"]["bindings"]])
-    except (json.JSONDecodeError, UnicodeError, LookupError, TypeError, AttributeError, RecursionError):
+    except json.JSONDecodeError, UnicodeError, LookupError, TypeError, AttributeError, RecursionError:
         raise BrokenResults from None
 
 

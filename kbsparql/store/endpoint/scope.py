@@ -72,7 +72,7 @@ class QuadQuery:
     def quads(self, rows: list[Row], name: str) -> list[Quad]:
         try:
             return self._quads(rows)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise SourceError(f"Cannot read {name}: it sends rows that are no RDF triples.") from None
 
     def _quads(self, rows: list[Row]) -> list[Quad]:

@@ -165,7 +165,7 @@ class Endpoint:
         }
 
     @contextmanager
-    def opened(self, to_write: bool) -> Iterator["Endpoint"]:
+    def opened(self, to_write: bool) -> Iterator[Endpoint]:
         self.refresh()
         if to_write:
             self._writer.check_access()

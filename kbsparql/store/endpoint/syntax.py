@@ -2,13 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TypeVar
 
 from pyoxigraph import Literal, Triple
 
 from kbsparql import terms
-
-Item = TypeVar("Item")
 
 VALUES_PER_QUERY = 500
 
@@ -32,5 +29,5 @@ def digest(parts: Iterable[str], md5: str = "MD5") -> str:
     return f"{md5}(CONCAT({texts}))"
 
 
-def batches(items: Sequence[Item], size: int = VALUES_PER_QUERY) -> Iterator[Sequence[Item]]:
+def batches[Item](items: Sequence[Item], size: int = VALUES_PER_QUERY) -> Iterator[Sequence[Item]]:
     return (items[start : start + size] for start in range(0, len(items), size))

@@ -8,6 +8,8 @@ from http.client import HTTPException
 from importlib import metadata
 from urllib.parse import urljoin
 
+lazy import SPARQLWrapper
+
 from kbsparql.errors import UsageError
 from kbsparql.store import limits
 from kbsparql.store.endpoint import manners, wire
@@ -60,7 +62,6 @@ class Transport:
         )
 
     def _request(self, url: Url, text: str, is_update: bool, accept: str) -> urllib.request.Request:
-        import SPARQLWrapper
 
         wrapper = SPARQLWrapper.SPARQLWrapper(url.requested, agent=self._agent)
         wrapper.setMethod(SPARQLWrapper.POST)
@@ -106,7 +107,7 @@ class Transport:
     def _redirected(self, reply: Reply, url: Url) -> Url:
         try:
             new = parse_url(urljoin(url.requested, reply.headers.get("Location", "")))
-        except (UsageError, ValueError):
+        except UsageError, ValueError:
             raise Failure("it redirects to something that is no http(s) URL") from None
         if not url.origin.includes(new.origin):
             raise Failure(

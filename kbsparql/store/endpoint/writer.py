@@ -16,6 +16,7 @@ from kbsparql.store.endpoint.client import Client, UnansweredError
 from kbsparql.store.endpoint.difference import Difference, by_value
 from kbsparql.store.endpoint.journal import Journal
 from kbsparql.store.endpoint.server import FLOATING, Server
+lazy from kbsparql.parallel import progress
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +31,6 @@ class _OvertakenError(WriteError):
 
 
 def _shown(label: str, operations: list[str]) -> Iterable[str]:
-    from kbsparql.parallel import progress  # it loads NumPy, which listing runs does not need
 
     return progress(label, items=operations)
 

@@ -19,7 +19,7 @@ class Settings:
     max_triples: int = 10_000_000
 
     @staticmethod
-    def from_environment() -> "Settings":
+    def from_environment() -> Settings:
         given = {
             "timeout": _number("KBSPARQL_TIMEOUT", float, 0.001),
             "retries": _number("KBSPARQL_RETRIES", int, 0),

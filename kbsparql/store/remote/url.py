@@ -36,7 +36,7 @@ class Origin(NamedTuple):
         except ValueError:
             return self.host == "localhost"
 
-    def includes(self, other: "Origin") -> bool:
+    def includes(self, other: Origin) -> bool:
         """Whether what is meant for this may go to the other: itself, or the same site with TLS."""
         if self.scheme in BOLT_SCHEMES and other.scheme in BOLT_SCHEMES:
             return self[1:] == other[1:] and _BOLT_SAFETY[self.scheme] <= _BOLT_SAFETY[other.scheme]
@@ -72,7 +72,7 @@ def parse_url(text: str, role: str = "endpoint's URL", schemes: Sequence[str] = 
         origin = Origin(parts.scheme, host, parts.port or _PORTS[parts.scheme])
         # With a slash in the password, its start would pass for the host and port.
         is_valid = parts.scheme in schemes and "@" not in parts.path + parts.query + parts.fragment
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         is_valid = False
     if not is_valid or not re.fullmatch(r"[\w.:%-]+", host):
         raise UsageError(
