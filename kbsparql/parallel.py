@@ -162,9 +162,12 @@ class Workers:
         return list(self.stream(task, items, label))
 
     def ahead[Item, Result](
-        self, task: Callable[[Item], Result], items: Iterator[Item], lead: int
+        self, task: Callable[[Item], Result], items: Iterator[Item], lead: int = 0
     ) -> Iterator[Result]:
-        """Like `stream`, but draws an item only after the caller has dealt with the one `lead` before it."""
+        """Like `stream`, but draws an item only after the caller has dealt with the one `lead` before it.
+
+        lead: by default the number of threads.
+        """
 
         # With one job the caller waits, so that its own work does not take a second core.
         def start(item: Item) -> Future[Result]:
@@ -173,7 +176,7 @@ class Workers:
                 future.result(self._seconds_left())
             return future
 
-        running = deque(map(start, itertools.islice(items, lead)))
+        running = deque(map(start, itertools.islice(items, lead or self._jobs)))
         while running:
             yield running.popleft().result(self._seconds_left())
             running.extend(map(start, itertools.islice(items, 1)))

@@ -66,7 +66,7 @@ def test_sum_paths(random, queries):
 def test_count_hits(random, queries):
     dense, reach = walks(random, queries)
     answers, known = ids(random.integers(ENTITIES, size=queries)), some(random, queries, 0.3)
-    hits, misses = path_features.count_hits(reach, NODES, answers, lists_of(known), ENTITIES)
+    hits, misses = path_features.count_hits(reach, NODES, answers, lists_of(known), blank(ENTITIES))
     np.testing.assert_array_equal(hits, dense[np.arange(queries), :, answers])
     np.testing.assert_array_equal(misses, ((dense > 0) & ~known[:, None]).sum(axis=2))
 

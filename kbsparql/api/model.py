@@ -5,6 +5,7 @@ import itertools
 import logging
 import os
 from collections.abc import Iterable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -113,7 +114,8 @@ class Model:
 
     def _predict(self, pattern: Pattern, top: int, least: float) -> Rows[Prediction]:
         state = self._state()
-        return rows_of(Prediction, predict(state, pattern, top, least), state.names)
+        with nullcontext() if pattern.is_one_query else Workers(self._jobs) as workers:
+            return rows_of(Prediction, predict(state, pattern, top, least, workers), state.names)
 
     def score(self, triples: Any, *, header: bool | None = None, fetch: bool = False) -> Array:
         """The confidence of each triple in a list, a table, a file or a store, were it not stated.

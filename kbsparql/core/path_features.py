@@ -48,25 +48,25 @@ def sum_paths(
 
 
 @kernel
-def count_hits(
-    reach: Reach, nodes: int, answers: Array, known: Lists, entity_count: int
-) -> tuple[Array, Array]:
+def count_hits(reach: Reach, nodes: int, answers: Array, known: Lists, blank: Array) -> tuple[Array, Array]:
     """Per query and node: the probability of reaching answers[query], and how many entities it
     reaches that are not in known[query]."""
     hits = np.zeros((len(answers), nodes), np.float32)
     misses = np.zeros((len(answers), nodes), np.int32)
-    known_to = np.full(entity_count, -1, np.int32)
     for query in range(len(answers)):
-        for at in range(known.offsets[query], known.offsets[query + 1]):
-            known_to[known.entities[at]] = query
+        own = known.entities[known.offsets[query] : known.offsets[query + 1]]
+        for entity in own:
+            blank[entity] = 1
         for node in range(nodes):
             cell = query * nodes + node
             missed = 0
             for at in range(reach.offsets[cell], reach.offsets[cell + 1]):
-                missed += known_to[reach.entities[at]] != query
+                missed += blank[reach.entities[at]] == 0
                 if reach.entities[at] == answers[query]:
                     hits[query, node] = reach.probability[at]
             misses[query, node] = missed
+        for entity in own:
+            blank[entity] = 0
     return hits, misses
 
 

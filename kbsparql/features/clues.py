@@ -12,7 +12,6 @@ from kbsparql.core import marks
 from kbsparql.core.arrays import Array, Lists, ids
 from kbsparql.graph.evidence import Evidence
 from kbsparql.graph.hierarchy import incidence
-from kbsparql.graph.tokens import Tokens
 
 COLUMNS = {
     "best class clue": "types",
@@ -31,15 +30,16 @@ CLASSES, TOKENS = range(2)
 
 _ANSWERS_PER_MARK = 4
 _LEAST_LIFT_SHOWN = 1.5
-_MOST_HOLDERS_SUGGESTED = 8
 
 _NO_TALLY = marks.Tally(Lists.empty(0), np.zeros(0, np.float32), np.zeros(0, np.float32))
 _UNUSED = marks.Kind(Lists.empty(0), _NO_TALLY, _NO_TALLY, Lists.empty(0))
 
 
 def _tally(held: sparse.csr_array, sources: Array, answers: Array, ends: marks.Ends) -> marks.Tally:
-    table = (incidence(answers, sources, (held.shape[0], held.shape[0])) @ held).sorted_indices()
-    return marks.Tally(Lists.of_rows(table), table.data, (ends.leaving > 0).astype(np.float32) @ held)
+    table = incidence(answers, sources, (held.shape[0], held.shape[0])) @ held
+    table.sort_indices()
+    holders = np.bincount(held[np.flatnonzero(ends.leaving)].indices, minlength=held.shape[1])
+    return marks.Tally(Lists.of_rows(table), table.data, holders.astype(np.float32))
 
 
 def _favourites(tally: marks.Tally, ends: marks.Ends) -> sparse.csr_array:
@@ -51,12 +51,6 @@ def _favourites(tally: marks.Tally, ends: marks.Ends) -> sparse.csr_array:
     order = telling[np.lexsort((-counts[telling], mark[telling]))]
     best = order[np.arange(len(order)) - np.searchsorted(mark[order], mark[order]) < _ANSWERS_PER_MARK]
     return incidence(mark[best], answer[best], (len(holders), len(ends.arriving)))
-
-
-def _rare_holders(tokens: Tokens) -> sparse.csr_array:
-    """Entry (m, e) is 1 if e is one of the few entities that have the word m."""
-    is_rare = (tokens.rarity > 0) & (tokens.held.sum(axis=0) <= _MOST_HOLDERS_SUGGESTED)
-    return (tokens.held @ sparse.diags_array(is_rare, dtype=np.float32)).T.tocsr()
 
 
 def clues_of(graph: Evidence, relation: int, families: Collection[str]) -> marks.Clues:
@@ -71,7 +65,7 @@ def clues_of(graph: Evidence, relation: int, families: Collection[str]) -> marks
         tally = _tally(held, sources, answers, forth)
         leads = _favourites(tally, forth)
         if held is graph.tokens.held:
-            leads = leads + _rare_holders(graph.tokens)
+            leads = leads + graph.tokens.rare_holders
         return marks.Kind(
             Lists.of_rows(held), tally, _tally(held, answers, sources, back), Lists.of_rows(leads)
         )

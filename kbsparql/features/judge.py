@@ -30,7 +30,7 @@ class Judge:
     def __init__(self, graph: Evidence, links: Array, seed: int, workers: Workers) -> None:
         self._graph, self._seed, self._workers = graph, seed, workers
         self._links = random_stream(seed, "judge").permutation(links)[:_MOST_LINKS]
-        self._relations = [2 * p + way for p in np.unique(self._links[:, 1]).tolist() for way in (0, 1)]
+        self._relations = [2 * p + way for p in distinct(self._links[:, 1]).tolist() for way in (0, 1)]
 
     def reciprocal_ranks(self, factors: Factors) -> Array:
         def of(relation: int) -> Array:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from kbsparql.core.arrays import Array
+from kbsparql.core.arrays import Array, distinct, union
 from kbsparql.features.alignment import aligned
 from kbsparql.features.candidate_pairs import sharing
 from kbsparql.features.comparison import Comparison, Fields
@@ -60,12 +60,12 @@ class Likeness:
         self._count = count = described.entity_count
         neighbours, literals = described.values[:, :count], described.values[:, count:]
         spelt = sparse.hstack([literals, (literals @ described.grams).sign()], format="csr")
-        self.pairs = pairs_of(np.unique(sharing(spelt, workers)))
+        self.pairs = pairs_of(distinct(sharing(spelt, workers)))
         self.alike = _stand_ins(self.pairs[:0], np.zeros(0), count)
         for round in range(_ROUNDS + 1):
             marks = (neighbours @ self.alike.multiply(self.alike >= _LIKELY)).minimum(1)
             found = sharing(sparse.hstack([spelt, marks], format="csr"), workers)
-            self.pairs = pairs_of(np.union1d(pair_keys(self.pairs), found))
+            self.pairs = pairs_of(union(pair_keys(self.pairs), found))
             overlap = self.overlap(self.pairs, is_first=not round)
             self.pairs, overlap = self.pairs[overlap > _HOPELESS], overlap[overlap > _HOPELESS]
             self.rivals = Rivals.of(self.pairs, overlap, count)

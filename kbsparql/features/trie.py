@@ -6,6 +6,7 @@ import numpy as np
 
 from kbsparql.core import path_features
 from kbsparql.core.arrays import Array, Trie, ids
+from kbsparql.core.scratch import blank
 from kbsparql.graph.evidence import Evidence, Path
 from kbsparql.graph.walking import Walking
 
@@ -39,7 +40,7 @@ class PathTrie:
         for block, reach in graph.walk(self.trie, sources, relation, hidden, breadth):
             known = graph.answers(relation, sources[block])
             counted = path_features.count_hits(
-                reach, self.nodes, ids(answers[block]), known, graph.entity_count
+                reach, self.nodes, ids(answers[block]), known, blank(graph.entity_count)
             )
             hits[block], misses[block] = (part[:, self.rules] for part in counted)
         return hits, misses

@@ -4,7 +4,7 @@ import numpy as np
 from pyoxigraph import Literal
 
 from kbsparql import terms
-from kbsparql.core.arrays import Array, distinct_rows
+from kbsparql.core.arrays import Array, distinct, distinct_rows
 from kbsparql.graph.raw import RawGraph
 from kbsparql.graph.tokenising import year_of
 
@@ -23,7 +23,7 @@ def _is_measured(literal: Literal) -> bool:
 def value_rows(raw: RawGraph, predicates: list[str]) -> Array:
     """A mask of the rows that give one of these predicates a literal. An empty one is no value."""
     found = np.isin(raw.rows[:, 1], [raw.number(iri) for iri in predicates]) & raw.is_literal[raw.rows[:, 2]]
-    empty = [n for n in np.unique(raw.rows[found, 2]).tolist() if not raw.literals[n].value.strip()]
+    empty = [n for n in distinct(raw.rows[found, 2]).tolist() if not raw.literals[n].value.strip()]
     return found & ~np.isin(raw.rows[:, 2], empty)
 
 

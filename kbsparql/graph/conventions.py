@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kbsparql import terms
+from kbsparql.core.arrays import distinct
 from kbsparql.graph.names import Names
 from kbsparql.options import GraphOptions, local_language
 lazy from kbsparql.graph.raw import RawGraph
@@ -29,7 +30,7 @@ class Conventions:
             if term is not None:
                 return names.predicate_term(names.predicate(term)).value
             # Wikidata's dumps use rdf:type as well, but only for a few kinds of node.
-            return max(usual, key=lambda iri: len(np.unique(raw.rows_of(iri)[:, 2])))
+            return max(usual, key=lambda iri: len(distinct(raw.rows_of(iri)[:, 2])))
 
         return Conventions(
             chosen(given.type_predicate, *USUAL_TYPE_PREDICATES),

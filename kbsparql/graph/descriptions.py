@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from kbsparql import terms
-from kbsparql.core.arrays import NOBODY, Array, distinct_rows, ids, offsets_of
+from kbsparql.core.arrays import NOBODY, Array, distinct, distinct_rows, ids, offsets_of
 from kbsparql.core.matching import Facts
 from kbsparql.graph.hierarchy import incidence
 from kbsparql.graph.raw import RawGraph
@@ -62,7 +62,7 @@ class Descriptions:
         s, p, o = (
             column[is_read & ~is_literal] for column in (subjects, len(WAYS) * used, as_entity[objects])
         )
-        literals = sorted(np.unique(objects[is_read & is_literal]).tolist(), key=raw.keys.__getitem__)
+        literals = sorted(distinct(objects[is_read & is_literal]).tolist(), key=raw.keys.__getitem__)
         as_value, grams = _spelt(raw, literals)
         valued = is_read & (as_value[objects] != NOBODY)
         values = distinct_rows(

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
+from kbsparql.core.arrays import distinct
 from kbsparql.graph.term_index import TermIndex
 
 _SEARCHES = 20  # together they cost about as much as a table of all names
@@ -42,7 +43,7 @@ class Directory:
         keys, labels = self._index.keys, self._index.labels
         if labelled := labels.places_of(name):
             return labelled
-        likely = np.unique(np.concatenate([keys.containing(it) for it in (name, *_ESCAPES)])).tolist()
+        likely = distinct(np.concatenate([keys.containing(it) for it in (name, *_ESCAPES)])).tolist()
         if len(likely) * _SEARCHES > len(keys):
             self._searches_left = 0
         return self._table((number, keys[number], "") for number in likely).get(name, [])

@@ -3,7 +3,18 @@
 import numpy as np
 
 from kbsparql.core import nearness
-from kbsparql.core.arrays import Array, Lists, Steps, distinct_rows, ids, offsets_of, ranges, rows_among
+from kbsparql.core.arrays import (
+    Array,
+    Lists,
+    Steps,
+    distinct,
+    distinct_rows,
+    ids,
+    offsets_of,
+    ranges,
+    rows_among,
+    union,
+)
 from kbsparql.core.walk import has_edges
 from kbsparql.graph.walking import Walking, directed, directory_of
 
@@ -67,8 +78,8 @@ class _EditableSteps:
 
     def change(self, removed: tuple[Array, Array, Array], added: tuple[Array, Array, Array]) -> None:
         """Edges as from `directed`. The removed ones must be here, and the added ones must not."""
-        words = np.union1d(self._words(removed), self._words(added))
-        keys, new = self._held(words), np.unique(self._keys(words, added))
+        words = union(self._words(removed), self._words(added))
+        keys, new = self._held(words), distinct(self._keys(words, added))
         keys = np.delete(keys, np.searchsorted(keys, self._keys(words, removed)))
         keys = np.insert(keys, np.searchsorted(keys, new), new)
         if self._edges + len(keys) > len(self.steps.targets):

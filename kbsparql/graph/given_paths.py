@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from kbsparql.core.arrays import NOBODY, Array, Reach, Trie, ids, offsets_of
+from kbsparql.core.arrays import NOBODY, Array, Reach, Trie, distinct, ids, offsets_of
 from kbsparql.graph import path_routes
 from kbsparql.parallel import checkpoint
 from kbsparql.store.path_store import PathStore, pattern_of
@@ -32,7 +32,7 @@ class GivenPaths:
         self._paths, self._links, self._first = paths, links, relation_count
         self._patterns = [pattern_of(way) for path in paths for way in (path, inverse(path))]
         self._usable = [path_routes.usable(path, links) for path in paths]
-        self._predicates = [set(np.unique(links[rows, 1]).tolist()) for rows in self._usable]
+        self._predicates = [set(distinct(links[rows, 1]).tolist()) for rows in self._usable]
         self._store: PathStore | None = None
         self._loading = threading.Lock()
         self._remembered = functools.lru_cache(_REMEMBERED)(self._ask)
@@ -62,7 +62,7 @@ class GivenPaths:
 
     def starts(self, step: int) -> Array:
         """Entities that include all from which the path leads anywhere."""
-        return ids(np.unique(self._links[self._usable[self._index(step)]][:, [0, 2]]))
+        return ids(distinct(self._links[self._usable[self._index(step)]][:, [0, 2]]))
 
     def route(self, step: int, subject: int, predicate: int, object: int) -> path_routes.Route:
         """Links that lead along the path from subject to object, without the link itself."""

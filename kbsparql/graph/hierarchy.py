@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from kbsparql.core.arrays import Array
+from kbsparql.core.arrays import Array, distinct
 
 
 def incidence(rows: Array, columns: Array, shape: tuple[int, int]) -> sparse.csr_array:
@@ -14,7 +14,7 @@ def incidence(rows: Array, columns: Array, shape: tuple[int, int]) -> sparse.csr
 
 def reachable(starts: Array, steps: sparse.csr_array) -> sparse.csr_array:
     """Entry (a, b) is 1 if a is a start, and zero or more steps lead from it to b. Cycles are fine."""
-    starts = np.unique(starts)
+    starts = distinct(starts)
     found = frontier = incidence(starts, starts, steps.shape)
     while frontier.nnz:
         reached = (frontier @ steps).sign()

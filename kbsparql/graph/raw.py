@@ -69,7 +69,7 @@ class RawGraph:
         """rows: without NOBODY."""
         nodes: dict[int, Any] = {
             place: self.literals.get(place) or terms.node_of(self.keys[place])
-            for place in np.unique(rows).tolist()
+            for place in distinct(rows).tolist()
         }
         return [Triple(nodes[s], nodes[p], nodes[o]) for s, p, o in rows.tolist()]
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbsparql.core.arrays import NOBODY, Array, Trie, complete_rows, distinct_rows, ids
+from kbsparql.core.arrays import NOBODY, Array, Trie, complete_rows, distinct, distinct_rows, ids
 from kbsparql.graph.conventions import Conventions
 from kbsparql.graph.evidence import Path
 from kbsparql.graph.pulled import WIDEST_GROUP, PulledGraph
@@ -125,7 +125,7 @@ class Region:
         sources, relations, answers = graph.directed()
         taken = np.isin(sources, numbers) & np.isin(relations // 2, chosen)
         taken &= graph.size_of(relations, sources) <= widest
-        return sorted(keys[entity] for entity in np.unique(answers[taken]).tolist())
+        return sorted(keys[entity] for entity in distinct(answers[taken]).tolist())
 
     def follow(self, schema: TermIndex, walks: Sequence[Walks], breadth: float) -> None:
         """Pull, a step at a time, the edges that these walks take, and their sources' stated answers.
@@ -193,7 +193,7 @@ class Region:
     def _objects(self, links: Array, *predicates: str) -> list[str]:
         keys = list(self._entities)
         wanted = [self._predicates[key] for key in predicates if key in self._predicates]
-        return [keys[entity] for entity in np.unique(links[np.isin(links[:, 1], wanted), 2]).tolist()]
+        return [keys[entity] for entity in distinct(links[np.isin(links[:, 1], wanted), 2]).tolist()]
 
     def pull_types(self, conventions: Conventions) -> None:
         """The classes of every entity so far, with their superclasses."""

@@ -11,7 +11,18 @@ import numpy as np
 from scipy import sparse
 
 from kbsparql import terms
-from kbsparql.core.arrays import NOBODY, Array, Lists, distinct_rows, ids, offsets_of, run_starts
+from kbsparql.core.arrays import (
+    NOBODY,
+    Array,
+    Lists,
+    distinct,
+    distinct_except,
+    distinct_rows,
+    ids,
+    offsets_of,
+    run_starts,
+    union,
+)
 from kbsparql.core.restating import Retellings, restating_each
 from kbsparql.graph.axioms import Axioms
 from kbsparql.graph.evidence import Path, reverse
@@ -203,7 +214,7 @@ class Restatements(Shared):
 
     def with_theirs(self, rows: Array) -> Array:
         """These link rows, and those that restate them."""
-        return np.union1d(rows, self.of(self._graph.links[rows])[1])
+        return union(rows, self.of(self._graph.links[rows])[1])
 
     @cached_property
     def shares(self) -> Array:
@@ -221,8 +232,8 @@ class Restatements(Shared):
 
     def halves(self, predicate: int) -> tuple[int, int]:
         """Of the pairs that another way joins, how many the predicate joins too, and how many not."""
-        others = np.setdiff1d(self._twins[[predicate]].indices, 2 * predicate)
-        pairs = np.unique(self._holds[:, others].indices)
+        others = distinct_except(self._twins[[predicate]].indices, 2 * predicate)
+        pairs = distinct(self._holds[:, others].indices)
         stated = int(np.isin(pairs, self._holds[:, [2 * predicate]].indices).sum())
         return stated, len(pairs) - stated
 
@@ -234,7 +245,7 @@ class Restatements(Shared):
             return np.zeros(0, int)
         is_twinned = np.isin(graph.predicate_count + self._node_ways[1], self._twins.indices // 2)
         used = np.bincount(
-            graph.links[np.unique(self._node_links[is_twinned]), 1], minlength=graph.predicate_count
+            graph.links[distinct(self._node_links[is_twinned]), 1], minlength=graph.predicate_count
         )
         return np.flatnonzero(used > _IMPLIED_SHARE * graph.link_counts)
 

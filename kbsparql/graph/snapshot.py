@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from kbsparql import terms
-from kbsparql.core.arrays import Array, complete_rows, distinct_rows, rows_among
+from kbsparql.core.arrays import Array, complete_rows, distinct, distinct_rows, rows_among
 from kbsparql.errors import UsageError
 from kbsparql.graph.axioms import Axioms
 from kbsparql.graph.constraints import Constraints
@@ -71,6 +71,22 @@ class Snapshot(Shared):
         )
         return graph if self.sizes is None else PulledGraph.of(graph, self.sizes)
 
+    def _graph_arrays(self) -> list[Array]:
+        texts = self.entities.keys, self.axioms.terms.keys
+        flat = (array for it in texts for array in (it.offsets, it.data))
+        return [self.links, self.literals, self.tokens, self.axioms.rows, *flat]
+
+    def sharing_graph_of(self, other: Snapshot) -> Snapshot | None:
+        """With the indexes of the snapshot that it was read like, or None if their graphs differ."""
+        is_whole = self.sizes is None and other.sizes is None
+        if not (
+            is_whole and all(map(np.array_equal, self._graph_arrays(), other._graph_arrays(), strict=True))
+        ):
+            return None
+        shared = replace(self, links=other.links, negatives=other.negatives, classes=other.classes)
+        vars(shared).update(graph=other.graph, restatements=other.restatements)
+        return shared
+
     def rows_of(self, triples: Sequence[tuple[str, str, str]]) -> Array:
         """From their keys, with NOBODY for one that is unknown."""
         indexes = self.entities, self.predicates, self.entities
@@ -86,7 +102,7 @@ class Snapshot(Shared):
     def valued(self) -> list[str]:
         """The predicates that have literals among the objects of their links."""
         has_value = np.isin(self.links[:, 2], self.entities.starting_with(terms.LITERAL_START))
-        return [self.predicates.keys[number] for number in np.unique(self.links[has_value, 1]).tolist()]
+        return [self.predicates.keys[number] for number in distinct(self.links[has_value, 1]).tolist()]
 
     @property
     def false(self) -> Array:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from kbsparql import terms
-from kbsparql.core.arrays import NOBODY, Array
+from kbsparql.core.arrays import NOBODY, Array, distinct_except
 from kbsparql.errors import UnknownTermError
 from kbsparql.graph.hierarchy import incidence
 from kbsparql.graph.snapshot import Snapshot
@@ -22,7 +22,7 @@ def things(snapshot: Snapshot) -> Array:
     ] = False
     built_in = np.concatenate([entities.starting_with(it) for it in (terms.RDF, terms.RDFS, terms.OWL)])
     typed, classes = graph.edges(2 * graph.type_predicate)
-    is_declared = np.isin(classes, np.setdiff1d(built_in, entities.find_all(_OF_INDIVIDUALS)))
+    is_declared = np.isin(classes, distinct_except(built_in, entities.find_all(_OF_INDIVIDUALS)))
     cells = graph.edges(2 * snapshot.predicates.find(terms.RDF + "rest"))[0]
     is_thing[np.concatenate([built_in, classes, typed[is_declared], cells])] = False
     return is_thing[:-1]

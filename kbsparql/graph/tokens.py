@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -14,6 +14,7 @@ from kbsparql.graph.term_index import TermIndex
 
 BINS = 16
 BINS_IN_A_WIDE_ONE = 4
+_MOST_HOLDERS_OF_A_RARE_WORD = 8
 _MOST_TOKENS = 50_000
 COMMON = 10
 WORD, NAMESPACE = "w ", "in "
@@ -60,7 +61,8 @@ class Vocabulary:
         return f"{name} between {low:g} and {high:g}"
 
 
-class Tokens(NamedTuple):
+@dataclass(frozen=True)
+class Tokens:
     """held (entities, tokens) is 0 or 1. rarity: per token, what sharing it says; 0 unless it is a word.
 
     common: the tokens that enough entities hold to get weights of their own.
@@ -69,6 +71,12 @@ class Tokens(NamedTuple):
     held: sparse.csr_array
     rarity: Array
     common: Array
+
+    @cached_property
+    def rare_holders(self) -> sparse.csr_array:
+        """Entry (m, e) is 1 if e is one of the few entities that have the word m."""
+        is_rare = (self.rarity > 0) & (self.held.sum(axis=0) <= _MOST_HOLDERS_OF_A_RARE_WORD)
+        return (self.held @ sparse.diags_array(is_rare, dtype=np.float32)).T.tocsr()
 
     @staticmethod
     def none(entity_count: int) -> Tokens:

@@ -71,6 +71,11 @@ class Walking:
         @property
         def entity_count(self) -> int: ...
 
+    def sources(self, relation: int) -> Array:
+        """The entities that have an edge of the relation, in order."""
+        words = self.steps.directory[relation].astype("<u4")
+        return ids(np.flatnonzero(np.unpackbits(words.view(np.uint8), bitorder="little")))
+
     def answer_counts(self, relation: int, sources: Array) -> Array:
         return walk.find_edges(self.steps, ids(sources), int(relation))[1]
 

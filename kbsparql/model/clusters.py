@@ -7,7 +7,7 @@ from scipy.cluster import hierarchy
 lazy import sklearn
 lazy from sklearn.cluster import compute_optics_graph
 
-from kbsparql.core.arrays import Array
+from kbsparql.core.arrays import Array, distinct, union
 from kbsparql.parallel import blocks, random_stream
 
 MOST_SAMPLED = 2500  # OPTICS takes quadratic time
@@ -64,7 +64,7 @@ def _joined(points: Array, found: list[Cluster]) -> list[Cluster]:
     means = np.array([points[it.members].mean(axis=0) for it in found])
     for one, other in hierarchy.linkage(means, "average", "cosine")[:, :2].astype(int):
         found.append(
-            Cluster(np.union1d(found[one].members, found[other].members), [found[one], found[other]], False)
+            Cluster(union(found[one].members, found[other].members), [found[one], found[other]], False)
         )
     return found[-1].children
 
@@ -112,8 +112,8 @@ def _distances(ones: Array, others: Array) -> Array:
 def _best_cut(points: Array, plot: Plot, least: int) -> list[slice]:
     """The valleys below that height at which they are best set apart, if any are."""
     best, found = _LEAST_SILHOUETTE, []
-    peaks = np.unique(plot.reach[1:][plot.reach[1:] > _ALIKE])[::-1]
-    for height in peaks[np.unique(np.geomspace(1, len(peaks), _CUTS).astype(int)) - 1] if len(peaks) else ():
+    peaks = distinct(plot.reach[1:][plot.reach[1:] > _ALIKE])[::-1]
+    for height in peaks[distinct(np.geomspace(1, len(peaks), _CUTS).astype(int)) - 1] if len(peaks) else ():
         valleys = plot.valleys(height, least)[:_MOST_CHILDREN]
         if len(valleys) > 1 and (quality := _silhouette(points, valleys)) > best:
             best, found = quality, valleys

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kbsparql.core.arrays import NOBODY, Array, Lists, ids
+from kbsparql.core.arrays import NOBODY, Array, Lists, distinct_except, ids
 from kbsparql.graph.links import LinkGraph
 from kbsparql.graph.restatements import Restatements
 from kbsparql.model.ballot import Ballot, Panel, Queries
@@ -65,7 +65,7 @@ def bare_rows(
     chance[restatements.predicates] = (BARE_PER_HELD_OUT * counts / graph.link_counts)[
         restatements.predicates
     ]
-    rows = np.setdiff1d(np.flatnonzero(random.random(len(graph.links)) < chance[graph.links[:, 1]]), held)
+    rows = distinct_except(np.flatnonzero(random.random(len(graph.links)) < chance[graph.links[:, 1]]), held)
     asked, restating = restatements.of(graph.links[rows])
     return np.delete(rows, asked[np.isin(restating, held)])
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kbsparql.core.arrays import Array, distinct, rows_among
+from kbsparql.core.arrays import Array, distinct, distinct_except, rows_among
 from kbsparql.graph.links import LinkGraph
 
 KINDS = {
@@ -23,7 +23,7 @@ _MOST_LINKS_OF_A_NEWCOMER = 5
 def _drawn(graph: LinkGraph, links: Array, way: int, evenly: bool, random: np.random.Generator) -> Array:
     """For each link, an answer that its relation has."""
     out = np.empty(len(links), np.int32)
-    for predicate in np.unique(links[:, 1]).tolist():
+    for predicate in distinct(links[:, 1]).tolist():
         answers, own = graph.edges(2 * predicate + way)[1], links[:, 1] == predicate
         out[own] = random.choice(distinct(answers) if evenly else answers, np.count_nonzero(own))
     return out
@@ -71,4 +71,4 @@ def newcomers(graph: LinkGraph, count: int, random: np.random.Generator) -> tupl
     order = np.lexsort((random.random(len(rows)), owners))
     rows, owners = rows[order], owners[order]
     is_kept = np.arange(len(rows)) - np.searchsorted(owners, owners) < allowed[owners]
-    return np.setdiff1d(rows[is_kept], rows[~is_kept]), np.unique(rows[~is_kept])
+    return distinct_except(rows[is_kept], rows[~is_kept]), distinct(rows[~is_kept])

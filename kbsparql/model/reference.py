@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from kbsparql.core.arrays import Array
+from kbsparql.core.arrays import Array, distinct
 
 _GROSS_DISCOUNT = 4.0  # gross mistakes stand out anyway, so the others get most of the false alarms
 _BORROWED = 300
@@ -51,7 +51,7 @@ class Reference:
     @cached_property
     def _by_predicate(self) -> dict[int, Array]:
         scores = _combined(self.scores)
-        return {p: np.sort(scores[self.predicates == p]) for p in np.unique(self.predicates).tolist()}
+        return {p: np.sort(scores[self.predicates == p]) for p in distinct(self.predicates).tolist()}
 
     def _of(self, predicate: int) -> Array:
         return self._by_predicate.get(predicate, self._all[:0])

@@ -17,6 +17,8 @@ from kbsparql.model.trained import Trained
 def reading(model: Trained, snapshot: Snapshot) -> Trained:
     """The same weights on another graph, made by `snapshot_like`. New entities are folded in."""
     old, ranker = model.snapshot, model.predictor.ranker
+    if same := snapshot.sharing_graph_of(old):
+        return replace(model, snapshot=same, predictor=replace(model.predictor, constraints=same.constraints))
     before = counterparts(old, snapshot)
     snapshot = _with_blank_nodes_followed(old, snapshot, before)
     # An entity that had only literals learned nothing from links, so with its first it is as good as new.

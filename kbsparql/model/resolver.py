@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from kbsparql.core.arrays import Array
+from kbsparql.core.arrays import Array, union
 from kbsparql.features.comparison import Comparison, Fields
 from kbsparql.features.likeness import Likeness
 from kbsparql.graph.descriptions import Descriptions, places_in_runs
@@ -40,16 +40,16 @@ class Resolver:
         self._wary = wary = Likeness(Comparison(described), known, _WARINESS, workers)
         self.pairs, self.odds = wary.pairs[is_thing[wary.pairs].all(axis=1)], None
         reviewed = np.append(known.accepted, known.rejected)
-        status = self._status(pairs_of(np.union1d(pair_keys(self.pairs), reviewed)))
+        status = self._status(pairs_of(union(pair_keys(self.pairs), reviewed)))
         self.known_same = int(np.isin(status, [same_odds.STATED, same_odds.ACCEPTED]).sum())
         if same_odds.is_enough(status):
             # The known pairs can tell whether this graph's crowds of look-alikes are copies.
             self._bold = bold = Likeness(wary.comparison, known, 0.0, workers)
             self._space = space()
-            keys = np.union1d(pair_keys(self.pairs), pair_keys(bold.pairs[is_thing[bold.pairs].all(axis=1)]))
+            keys = union(pair_keys(self.pairs), pair_keys(bold.pairs[is_thing[bold.pairs].all(axis=1)]))
             self.pairs, self.odds = (
                 pairs_of(keys),
-                self._fitted(pairs_of(np.union1d(keys, np.append(reviewed, known.different)))),
+                self._fitted(pairs_of(union(keys, np.append(reviewed, known.different)))),
             )
 
     def similarity(self, pairs: Array) -> Array:

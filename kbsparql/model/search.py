@@ -1,19 +1,19 @@
 """Finding the unstated triples with the highest confidence."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from kbsparql.core.arrays import Array, Lists, ids
+from kbsparql.core.arrays import Array, Lists, distinct_except, ids
 from kbsparql.core.chance import ceiling
 from kbsparql.core.standing import SIDE
 from kbsparql.graph.evidence import triples_of
 from kbsparql.model.ballot import SHORTLIST, Queries
 from kbsparql.model.predictor import Predictor
 from kbsparql.model.ranker import Ranker
-from kbsparql.parallel import Workers, blocks
+from kbsparql.parallel import Workers, blocks, progress
 
 _SOURCES_PER_TASK = 10_000
 _SOURCES_PER_ROUND = 1000
@@ -59,7 +59,7 @@ def _candidates(predictor: Predictor, question: Question, count: int) -> Iterato
         yield from ranker.shortlists(relation, sources)
         return
     allowed = np.arange(ranker.graph.entity_count) if among is None else np.flatnonzero(among)
-    answers = ids(np.setdiff1d(allowed, ranker.graph.answers(relation, sources).entities))
+    answers = ids(distinct_except(allowed, ranker.graph.answers(relation, sources).entities))
     _, ballot, side = next(
         ranker.ask(relation, Queries.open(sources, Lists(np.array([0, len(answers)]), answers)))
     )
@@ -113,20 +113,39 @@ def _are_like_sources(ranker: Ranker, relation: int) -> Array:
     return ranker.source_expectation(relation) >= lowest - _ROUNDING
 
 
-def best(predictor: Predictor, questions: Sequence[Question], top: int, least: float) -> Found:
+def best(
+    predictor: Predictor,
+    questions: Sequence[Question],
+    top: int,
+    least: float,
+    workers: Workers | None = None,
+) -> Found:
     """The `top` answers over all the questions."""
-    rounds = []
-    for question in questions:
-        bounds = _source_ceilings(predictor, question.relation)[question.sources]
-        order = np.argsort(-bounds, kind="stable")
-        for block in blocks(len(order), _SOURCES_PER_ROUND):
-            rounds.append((question, question.sources[order[block]], bounds[order[block]]))
+
+    def rounds_of(question: Question) -> list[tuple[float, Question]]:
+        """Its sources in parts, each with a bound on their confidences."""
+        bounds, sources = _source_ceilings(predictor, question.relation), question.sources
+        if len(sources) > _MANY_SOURCES:
+            sources = sources[_are_like_sources(predictor.ranker, question.relation)[sources]]
+        sources = ids(sources[np.argsort(-bounds[sources], kind="stable")])
+        parts = (sources[block] for block in blocks(len(sources), _SOURCES_PER_ROUND))
+        return [(bounds[part[0]], replace(question, sources=part)) for part in parts]
+
+    def answer(asked: tuple[Question, float]) -> Found:
+        return _answer(predictor, *asked, top)
+
+    rounds = [it for own in (workers.map if workers else map)(rounds_of, questions) for it in own]
+    rounds.sort(key=lambda it: -it[0])
+    # Drawn one by one, so that each round starts from the bar that the earlier ones have set.
+    hopeful = ((question, least) for bound, question in rounds if bound >= least)
     found = Found.ranked([])
-    for question, sources, bounds in sorted(rounds, key=lambda item: -item[2][0]):
-        if bounds[0] >= least:
-            part = Question(question.relation, ids(sources), question.among)
-            found = Found.ranked([found, _answer(predictor, part, least, top)], top)
-            least = found.confidence[-1] if len(found.confidence) == top else least
+    for part in (
+        progress("Searching", len(rounds), workers.ahead(answer, hopeful))
+        if workers
+        else map(answer, hopeful)
+    ):
+        found = Found.ranked([found, part], top)
+        least = found.confidence[-1] if len(found.confidence) == top else least
     return found
 
 

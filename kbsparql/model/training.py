@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from kbsparql.core.arrays import Array
+from kbsparql.core.arrays import Array, distinct_except, union
 from kbsparql.core.standing import SIDE
 from kbsparql.features.factors import Factors
 from kbsparql.features.latent import thinning
@@ -82,7 +82,7 @@ class Training:
             )
             bare = bare[usable[bare]]
             stripped = self._restatements.with_theirs(bare)
-            unseen = np.union1d(rows, stripped)
+            unseen = union(rows, stripped)
             rest = graph.without(unseen)
             if len(held_out) > 1:
                 factors = self._factors.fit(rest, graph.links[rows])
@@ -108,9 +108,9 @@ class Training:
             self._effort.examples / np.sqrt(graph.link_counts[restated]), _MOST_BARE_EXAMPLES
         )
         luck = random_stream(self._seed, "bare examples").random(len(graph.links))
-        rows, bared = np.setdiff1d(np.flatnonzero(luck < chance[graph.links[:, 1]]), unseen), None
+        rows, bared = distinct_except(np.flatnonzero(luck < chance[graph.links[:, 1]]), unseen), None
         if len(rows):
-            stripped = np.union1d(unseen, self._restatements.with_theirs(rows))
+            stripped = union(unseen, self._restatements.with_theirs(rows))
             bared = Bared(graph.without(stripped), graph.with_links(graph.links[rows]))
             if thinning(graph) < 1:  # it lacks few more links, and a second graph would double the memory
                 rest = bared.rest

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from kbsparql.core.arrays import Array
+from kbsparql.core.arrays import Array, distinct
 
 _FOLDS = 10
 _LOWEST = 1e-12
@@ -37,7 +37,7 @@ def _verdicts(rows: Labelled, examples: Labelled) -> Array:
     """A threshold for each predicate. One with few examples stays near the threshold of all."""
     score, verdicts = _scores(examples), np.zeros(len(rows.predicate), bool)
     shared = _right_at_each_cut(score, examples.is_true) / max(len(score), 1)
-    for predicate in np.unique(rows.predicate):
+    for predicate in distinct(rows.predicate):
         own, asked = examples.predicate == predicate, rows.predicate == predicate
         right = _right_at_each_cut(score[own], examples.is_true[own]) + _BORROWED * shared
         verdicts[asked] = _scores(rows)[asked] > _CUTS[np.argmax(right)]

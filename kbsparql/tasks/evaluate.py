@@ -8,7 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from pyoxigraph import NamedNode
 
-from kbsparql.core.arrays import NOBODY, Array, Lists, complete_rows, ids, ranges, rows_among
+from kbsparql.core.arrays import (
+    NOBODY,
+    Array,
+    Lists,
+    complete_rows,
+    distinct,
+    distinct_except,
+    ids,
+    ranges,
+    rows_among,
+)
 from kbsparql.errors import UsageError
 from kbsparql.graph.links import LinkGraph
 from kbsparql.graph.triples import TripleLike
@@ -62,7 +72,7 @@ class Evaluation:
 
 def _full_rank(ranker: Ranker, relation: int, query: Queries, answer: int, true: Array) -> float:
     """The rank among all entities: the shortlist first, then the others, each by the vote."""
-    entities = ids(np.append(np.setdiff1d(np.arange(ranker.graph.entity_count), true), answer))
+    entities = ids(np.append(distinct_except(np.arange(ranker.graph.entity_count), true), answer))
     _, ballot, side = next(
         ranker.ask(relation, replace(query, targets=Lists(np.array([0, len(entities)]), entities)))
     )
@@ -168,7 +178,7 @@ def evaluate(
         )
     true = np.concatenate([graph.links, rows, model.names.rows(known)])
     truth = graph.with_links(complete_rows(true))
-    of_predicate = {number: np.flatnonzero(rows[:, 1] == number) for number in np.unique(rows[:, 1]).tolist()}
+    of_predicate = {number: np.flatnonzero(rows[:, 1] == number) for number in distinct(rows[:, 1]).tolist()}
     of_predicate.pop(NOBODY, None)
     usable = {number: part[seen[part]] for number, part in of_predicate.items()}
 

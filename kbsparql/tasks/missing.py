@@ -7,7 +7,7 @@ import numpy as np
 from pyoxigraph import NamedNode
 
 from kbsparql import terms
-from kbsparql.core.arrays import Array, rows_among
+from kbsparql.core.arrays import Array, distinct, rows_among
 from kbsparql.graph.snapshot import Snapshot
 from kbsparql.model import search
 from kbsparql.model.trained import Trained
@@ -75,7 +75,7 @@ def missing_links(
         rows = np.flatnonzero(triples[:, 1] == predicate)
         evidence[rows] = main_evidence(model, predicate, triples[rows, 0], triples[rows, 2])
 
-    workers.map(collect, np.unique(triples[:, 1]).tolist(), "Collecting evidence")
+    workers.map(collect, distinct(triples[:, 1]).tolist(), "Collecting evidence")
     statements = [
         Statement._make((*names.triple_terms(*triple), value, text))
         for triple, value, text in zip(triples.tolist(), confidence.tolist(), evidence, strict=True)

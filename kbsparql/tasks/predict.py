@@ -16,6 +16,7 @@ from kbsparql.model.ballot import SHORTLIST
 from kbsparql.model.search import Found, Question
 from kbsparql.model.trained import Trained
 from kbsparql.options import check_confidence, check_whole
+from kbsparql.parallel import Workers
 from kbsparql.terms import Entity, Node, TermLike
 
 
@@ -38,6 +39,11 @@ class Pattern:
     subject_class: TermLike | None = None
     object_class: TermLike | None = None
     candidates: Iterable[TermLike] | None = None
+
+    @property
+    def is_one_query(self) -> bool:
+        """Whether it gives a predicate and one end. Any other takes a search."""
+        return self.predicate is not None and (self.subject is None) != (self.object is None)
 
 
 def predictions(names: Names, found: Found) -> list[Prediction]:
@@ -75,8 +81,7 @@ def _from_the_shortlist(
     ]
 
 
-def check_question(pattern: Pattern, top: int, least: float) -> int:
-    """Returns how many positions are given."""
+def check_question(pattern: Pattern, top: int, least: float) -> None:
     check_whole("top", top)
     check_confidence(least)
     given = sum(term is not None for term in (pattern.subject, pattern.predicate, pattern.object))
@@ -84,18 +89,20 @@ def check_question(pattern: Pattern, top: int, least: float) -> int:
         raise UsageError(
             "Give one or two of subject, predicate and object. For all three, use explain or score."
         )
-    return given
 
 
-def predict(model: Trained, pattern: Pattern, top: int, least: float) -> list[Prediction]:
-    given, names, predictor = check_question(pattern, top, least), model.names, model.predictor
+def predict(
+    model: Trained, pattern: Pattern, top: int, least: float, workers: Workers | None = None
+) -> list[Prediction]:
+    check_question(pattern, top, least)
+    names, predictor = model.names, model.predictor
     subject = None if pattern.subject is None else names.subject(pattern.subject)
     object = None if pattern.object is None else names.entity(pattern.object)
     predicates = predictor.predicates if pattern.predicate is None else [model.predicted(pattern.predicate)]
     is_limited = any(
         it is not None for it in (pattern.subject_class, pattern.object_class, pattern.candidates)
     )
-    if given == 2 and pattern.predicate is not None and not is_limited and top <= SHORTLIST:
+    if pattern.is_one_query and not is_limited and top <= SHORTLIST:
         return _from_the_shortlist(model, subject, predicates[0], object, top, least)
     candidates = None
     if pattern.candidates is not None and subject is not None and object is not None:
@@ -115,5 +122,5 @@ def predict(model: Trained, pattern: Pattern, top: int, least: float) -> list[Pr
         return Question(2 * predicate + way, ids(sources), ends[1 - way])
 
     return predictions(
-        names, search.best(predictor, [question(predicate) for predicate in predicates], top, least)
+        names, search.best(predictor, [question(predicate) for predicate in predicates], top, least, workers)
     )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from pyoxigraph import NamedNode
 
-from kbsparql.core.arrays import NOBODY, Array, ids
+from kbsparql.core.arrays import NOBODY, Array
 from kbsparql.features.trie import PathTrie
 from kbsparql.graph.evidence import Path, reverse
 from kbsparql.graph.links import LinkGraph
@@ -19,6 +19,7 @@ from kbsparql.terms import TermLike
 _LINKS_TO_WEIGH_ON = 500
 _LEAST_SAMPLE = 64
 _PAIRS_PER_COUNT = 300_000
+_WALKS_PER_COUNT = 1 << 14
 
 
 class Rule(NamedTuple):
@@ -51,8 +52,8 @@ def _count(
     graph: LinkGraph, relation: int, path: Path, sources: Array, hidden: Array, random: np.random.Generator
 ) -> tuple[float, float, bool]:
     """How many walks find their hidden answer, how many unstated pairs they reach, and whether
-    these are counts. Nothing is pruned, so a path through hubs is estimated from fewer walks."""
-    trie, order = PathTrie([path]), random.permutation(len(sources))
+    these are counts. Nothing is pruned, so a path through hubs, or from many sources, is estimated."""
+    trie, order = PathTrie([path]), random.choice(len(sources), min(len(sources), _WALKS_PER_COUNT), False)
     found = unstated = walked = 0
     for block in _growing_blocks(len(order)):
         rows = order[block]
@@ -64,8 +65,8 @@ def _count(
         )
         if unstated > _PAIRS_PER_COUNT:
             break
-    scale = len(order) / max(walked, 1)
-    return found * scale, unstated * scale, walked == len(order)
+    scale = len(sources) / max(walked, 1)
+    return found * scale, unstated * scale, walked == len(sources)
 
 
 def lone_weight(model: Trained, predicate: int, path: Path) -> float:
@@ -96,9 +97,7 @@ def rules_of(model: Trained, predicate: int, top: int | None) -> list[Rule]:
     rules = []
     for i in np.argsort(-added.sum(axis=0), kind="stable")[:top]:
         path, random = paths[i], random_stream(0, "rules", predicate, i)
-        starts = (
-            graph.given.starts(path[0]) if path in graph.given else ids(np.unique(graph.edges(path[0])[0]))
-        )
+        starts = graph.given.starts(path[0]) if path in graph.given else graph.sources(path[0])
         found, _, all_links = _count(graph, relation, path, subjects, objects, random)
         _, unstated, all_starts = _count(graph, relation, path, starts, np.full_like(starts, NOBODY), random)
         hit = np.count_nonzero(added[:, i])

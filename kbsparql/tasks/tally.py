@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kbsparql import terms
-from kbsparql.core.arrays import Array
+from kbsparql.core.arrays import Array, distinct
 from kbsparql.graph.categories import value_rows
 from kbsparql.graph.difference import Difference
 from kbsparql.tasks.scene import LITERAL, NEW_PREDICATE, NO_FACT, UNJUDGED
@@ -26,7 +26,7 @@ def tally(difference: Difference, valued: list[str], known: Collection[str] | No
     """Of the added triples. valued: as in `Snapshot`. known: the model's predicates, else all but axioms."""
     graph, rows = difference.after, difference.added
     is_link = ~graph.is_literal[rows[:, 2]] | value_rows(graph.with_rows(rows), valued)
-    used = [graph.keys[number] for number in np.unique(rows[is_link, 1]).tolist()]
+    used = [graph.keys[number] for number in distinct(rows[is_link, 1]).tolist()]
     lacking = [key for key in used if (terms.is_axiom(key) if known is None else key not in known)]
     is_lacking, is_axiom = (
         is_link & np.isin(rows[:, 1], list(map(graph.number, keys)))

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from kbsparql import terms
-from kbsparql.core.arrays import NOBODY, Array
+from kbsparql.core.arrays import NOBODY, Array, distinct_except
 from kbsparql.graph.hierarchy import incidence
 from kbsparql.graph.snapshot import Snapshot
 from kbsparql.graph.things import roles
@@ -51,7 +51,7 @@ class Traits:
         """among: the members and those to tell them from. None if nothing does."""
         if len(members) == len(among):
             return None
-        inside, outside = self._held[members], self._held[np.setdiff1d(among, members)]
+        inside, outside = self._held[members], self._held[distinct_except(among, members)]
         contrast = inside.mean(axis=0) - outside.mean(axis=0)
         traits = np.argsort(-np.maximum(contrast, -_OF_LACK * contrast) * self._liking, kind="stable")[
             :_CANDIDATES

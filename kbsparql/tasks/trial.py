@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 from pyoxigraph import NamedNode
 
-from kbsparql.core.arrays import Array, rows_among
+from kbsparql.core.arrays import Array, rows_among, union
 from kbsparql.errors import TooLittleDataError
 from kbsparql.graph.names import Names
 from kbsparql.graph.raw import RawGraph
@@ -134,7 +134,7 @@ def judge(model: Trained, rest: RawGraph, hidden: Array, is_named: bool, workers
     triples, confidence = found.where(~has_blank_node(snapshot, found.triples))
     rows = _raw_rows(rest, snapshot, triples)
     right, by_predicate = rows_among(rows, hidden), []
-    for number in np.union1d(hidden[:, 1], rows[:, 1]):
+    for number in union(hidden[:, 1], rows[:, 1]):
         own, count = rows[:, 1] == number, int(np.count_nonzero(hidden[:, 1] == number))
         predicate = NamedNode(rest.keys[number])
         by_predicate.append(_row(predicate, _THRESHOLDS[0], None, count, confidence[own], right[own]))
