@@ -18,6 +18,7 @@ from kbsparql.graph import links, raw, restatements, walking
 from kbsparql.graph.encoding import snapshot_of
 from kbsparql.model import search
 from kbsparql.store.source import Source
+from kbsparql.tasks import rules
 
 
 @pytest.fixture(scope="module")
@@ -55,6 +56,40 @@ def test_passing_over_unlikely_sources_loses_little(as_if_large, generated, monk
     assert search._are_like_sources(state.predictor.ranker, lead).mean() < 0.5
 
 
+def test_a_predicates_likeliest_pairs_do_not_depend_on_threads_or_unlikely_sources(as_if_large, monkeypatch):
+    def best(jobs):
+        return kbsparql.Model(as_if_large._state(), jobs).predict(predicate=generator.SPACE + "p2")
+
+    everywhere = best(1)
+    monkeypatch.setattr(search, "_SOURCES_PER_ROUND", 50)
+    assert best(1) == best(4) == everywhere and len(everywhere) == 10
+    monkeypatch.setattr(search, "_MANY_SOURCES", 100)
+    monkeypatch.setattr(search, "_SOURCES_TO_COMPARE", 100)
+    assert best(2) == everywhere
+    monkeypatch.setattr(
+        search, "_are_like_sources", lambda ranker, _: np.zeros(ranker.graph.entity_count, bool)
+    )
+    assert len(best(2)) == 10
+
+
+def test_rules_with_many_sources_are_estimated(as_if_large, monkeypatch):
+    [counted] = as_if_large.rules(generator.SPACE + "p2", top=1)
+    monkeypatch.setattr(rules, "_WALKS_PER_COUNT", 64)
+    [estimated] = as_if_large.rules(generator.SPACE + "p2", top=1)
+    assert counted.exact and not estimated.exact
+    assert estimated[2:6] == pytest.approx(counted[2:6], abs=0.1)
+
+
+def test_only_an_unchanged_source_shares_the_models_indexes(as_if_large, generated, tmp_path):
+    (more := tmp_path / "more.nt").write_text(
+        f"<{generator.SPACE}e1> <{generator.SPACE}p0> <{generator.SPACE}e2> ."
+    )
+    own = as_if_large._state().snapshot.graph
+    assert kbsparql.connect(generated, as_if_large)._state().snapshot.graph is own
+    changed = kbsparql.connect([generated, more], as_if_large)._state().predictor.ranker.graph
+    assert len(changed.links) == len(own.links) + 1
+
+
 def test_parts_and_blocks_change_no_result(as_if_large, generated, monkeypatch):
     def restated():
         snapshot = snapshot_of(raw.read(Source(generated)))
@@ -76,6 +111,10 @@ def test_rows_sort_and_match_as_tuples_do(highest, count):
     assert list(map(tuple, arrays.distinct_rows(*rows.T).tolist())) == sorted(set(map(tuple, rows.tolist())))
     known = set(map(tuple, others.tolist()))
     assert arrays.rows_among(rows, others).tolist() == [tuple(row) in known for row in rows.tolist()]
+    assert not arrays.rows_among(rows, others[:0]).any()
+    some, more = set(rows[:, 0].tolist()), set(others[:, 0].tolist())
+    assert arrays.union(rows[:, 0], others[:, 0]).tolist() == sorted(some | more)
+    assert arrays.distinct_except(rows[:, 0], others[:, 0]).tolist() == sorted(some - more)
 
 
 def test_work_that_cannot_fit_is_refused_with_the_estimate(cli, generated, tmp_path, monkeypatch):

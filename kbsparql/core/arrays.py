@@ -1,5 +1,6 @@
 """The flat structures that kernels take and return."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ NOBODY = -1
 """Stands where an entity id is optional."""
 
 _MANY_ROWS = 10_000
+_BITS_OF_A_KEY = 62
 _WHOLE_ROW = np.dtype((np.void, 12))
 
 
@@ -40,18 +42,26 @@ def ranges(starts: Array, lengths: Array) -> Array:
     return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
 
 
-def sorted_columns(*columns: Array) -> list[Array]:
-    """These id columns, sorted by the first, then the next. They may hold NOBODY."""
-    widths = [(int(column.max(initial=0)) + 1).bit_length() for column in columns]
-    if sum(widths) > 62:
-        order = np.lexsort(columns[::-1])
-        return [ids(column[order]) for column in columns]
-    # A row sorts much faster as one number. All is done in place, since graphs are large.
-    keys, out = np.zeros(len(columns[0]), np.int64), []
+def _widths(columns: Sequence[Array]) -> list[int]:
+    return [(int(column.max(initial=0)) + 1).bit_length() for column in columns]
+
+
+def _packed(columns: Sequence[Array], widths: list[int]) -> Array:
+    """Each row as one number, which sorts much faster. All is done in place, since graphs are large."""
+    keys = np.zeros(len(columns[0]), np.int64)
     for column, width in zip(columns, widths, strict=True):
         keys <<= width
         keys += column
         keys += 1
+    return keys
+
+
+def sorted_columns(*columns: Array) -> list[Array]:
+    """These id columns, sorted by the first, then the next. They may hold NOBODY."""
+    if sum(widths := _widths(columns)) > _BITS_OF_A_KEY:
+        order = np.lexsort(columns[::-1])
+        return [ids(column[order]) for column in columns]
+    keys, out = _packed(columns, widths), []
     keys.sort()
     for width in reversed(widths):
         out.append(np.bitwise_and(keys, (1 << width) - 1, np.empty(len(keys), np.int32), casting="unsafe"))
@@ -111,14 +121,12 @@ def rows_among(rows: Array, others: Array) -> Array:
     """Whether each row of three ids is one of the others."""
     if len(rows) + len(others) < _MANY_ROWS:
         return rows_in(rows, row_keys(others))
-    # Whole rows compare slowly, so their ends sift both sides first.
-    near, out = np.flatnonzero(_has_ends_of(rows, others)), np.zeros(len(rows), bool)
-    out[near] = rows_in(rows[near], row_keys(others[_has_ends_of(others, rows[near])]))
-    return out
-
-
-def _has_ends_of(rows: Array, others: Array) -> Array:
-    return np.isin(rows[:, 0], others[:, 0]) & np.isin(rows[:, 2], others[:, 2])
+    widths = np.maximum(_widths(list(rows.T)), _widths(list(others.T))).tolist()
+    if sum(widths) > _BITS_OF_A_KEY or not len(others):
+        return rows_in(rows, row_keys(others))
+    wanted, keys = _packed(list(rows.T), widths), _packed(list(others.T), widths)
+    keys.sort()
+    return keys.take(np.searchsorted(keys, wanted), mode="clip") == wanted
 
 
 class Lists(NamedTuple):

@@ -161,9 +161,14 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
     given = False
 
     def on_start(self, started: event.Event) -> None:
-        if not self.given and started.data["dispatcher"].py_func.__module__.startswith(__package__):
+        compiled = started.data["dispatcher"]
+        if not self.given and compiled.py_func.__module__.startswith(__package__):
             self.given = True
-            logging.getLogger(__name__).info("Compiling for this machine; later runs skip this.")
+            logging.getLogger(__name__).info(
+                "Compiling for this machine; later runs skip this."
+                if isinstance(compiled._cache, _Cache)
+                else "Compiling for this machine. To keep the result, set NUMBA_CACHE_DIR to a writable folder."
+            )
 
     def on_end(self, ended: event.Event) -> None:
         pass

@@ -125,9 +125,11 @@ def best(
     def rounds_of(question: Question) -> list[tuple[float, Question]]:
         """Its sources in parts, each with a bound on their confidences."""
         bounds, sources = _source_ceilings(predictor, question.relation), question.sources
-        if len(sources) > _MANY_SOURCES:
-            sources = sources[_are_like_sources(predictor.ranker, question.relation)[sources]]
         sources = ids(sources[np.argsort(-bounds[sources], kind="stable")])
+        if len(sources) > _MANY_SOURCES:
+            is_searched = _are_like_sources(predictor.ranker, question.relation)[sources]
+            is_searched[:_SOURCES_PER_ROUND] = True  # so that a complete predicate gets its rows too
+            sources = sources[is_searched]
         parts = (sources[block] for block in blocks(len(sources), _SOURCES_PER_ROUND))
         return [(bounds[part[0]], replace(question, sources=part)) for part in parts]
 

@@ -56,7 +56,7 @@ def _count(
     trie, order = PathTrie([path]), random.choice(len(sources), min(len(sources), _WALKS_PER_COUNT), False)
     found = unstated = walked = 0
     for block in _growing_blocks(len(order)):
-        rows = order[block]
+        rows = np.sort(order[block])  # neighbours in memory
         hits, misses = trie.hits(graph, relation, sources[rows], hidden[rows], hidden[rows], np.inf)
         found, unstated, walked = (
             found + int(np.count_nonzero(hits)),
