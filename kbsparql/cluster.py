@@ -1,6 +1,7 @@
 """Running tasks on Dask Distributed. What they share goes to each worker once."""
 
 import io
+import operator
 import pickle
 import threading
 import uuid
@@ -9,6 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from importlib import metadata
+from types import LazyImportType
 from typing import Any
 
 import cloudpickle
@@ -19,6 +21,7 @@ import tenacity
 from kbsparql.errors import UsageError
 from kbsparql.parallel import Shared, one_blas_thread
 
+_VERSION = metadata.version("kbsparql")
 _PATIENCE_SECONDS = 30
 _LEAST_SHARED_BYTES = 100_000
 
@@ -38,11 +41,11 @@ class _Parcel(distributed.WorkerPlugin):  # type: ignore[misc]
 
     def __init__(self, data: bytes) -> None:
         self.name, self.data, self.value = f"kbsparql-{uuid.uuid4().hex}", data, None
-        self.version = metadata.version("kbsparql")
+        self.version = _VERSION
 
     def setup(self, worker: Any) -> None:
-        if (own := metadata.version("kbsparql")) != self.version:
-            raise RuntimeError(f"it has kbsparql {own}, and not {self.version}")
+        if self.version != _VERSION:
+            raise RuntimeError(f"it has kbsparql {_VERSION}, and not {self.version}")
         one_blas_thread()
         _parcels[self.name] = self
 
@@ -62,6 +65,12 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
             type(part) is np.ndarray and part.nbytes >= _LEAST_SHARED_BYTES
         )
         return self._name_of(part) if is_shared and part is not self._whole else None
+
+    def reducer_override(self, part: Any) -> Any:
+        """A nested function takes the globals that it names along, and some may be imports yet to be made."""
+        if isinstance(part, LazyImportType):
+            return operator.getitem, ([part.resolve()], 0)
+        return super().reducer_override(part)
 
 
 class _Opener(pickle.Unpickler):
