@@ -9,7 +9,7 @@ from contextlib import ExitStack
 import psutil
 import pytest
 from graphs import EX, FILMS, ex, loaded
-from served import FORDS_FILM, RUNAWAY, ask, asking, eventually, is_gone, reply_on, runaways, serving
+from served import FORDS_FILM, RUNAWAY, ask, asking, eventually, is_gone, reply_on, runaways, serving, update
 from servers import free_port, listening
 
 from benchmarks import serving as benchmark
@@ -83,6 +83,13 @@ def test_a_long_query_waits_for_its_turn_and_is_then_answered(films):
             eventually(lambda: len(template.children()) == 1)
             runaway.close()
             assert reply_on(waiting).result == [("19",)]
+
+
+@pytest.mark.filterwarnings("error::DeprecationWarning")
+def test_forking_beside_other_threads_warns_of_nothing(films):
+    with serving(loaded(FILMS), films, allow_updates=True) as server:
+        assert update(server, "INSERT DATA { ex:new ex:is ex:kept }").status == 204
+        assert ask(server.url, "ASK { ex:new ex:is ex:kept }").result and works(server.url)
 
 
 def test_killed_processes_are_replaced(films):

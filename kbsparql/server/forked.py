@@ -7,6 +7,7 @@ state's memory. A worker runs tasks on its copy of the state.
 import os
 import signal
 import socket
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -54,6 +55,8 @@ def start_template(state: object) -> tuple[int, socket.socket]:
 
 
 def _fork(live: Callable[[], None]) -> int:
+    # `isolation` replaces the locks that other threads may hold. As an error, this would lose the child's id.
+    warnings.filterwarnings("ignore", ".* is multi-threaded", DeprecationWarning, __name__)
     if process := os.fork():
         return process
     try:
