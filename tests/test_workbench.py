@@ -1,6 +1,7 @@
 """The workbench, in a real browser and over plain HTTP."""
 
 import csv
+import html
 import io
 import re
 from urllib.parse import urlencode, urljoin
@@ -22,6 +23,10 @@ MARKUP = 'Trap "><img src=x onerror=alert(1)></template><script>alert(2)</script
 TRAP = ox.NamedNode("javascript:alert('trap')")
 FORMULAS = ["=1+1", "+A1", "-A1", "@SUM(A1)", "\t=1+1"]
 TOWNS = [f"town{number:03}" for number in range(2 * PAGE_SIZE + 7)]
+POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
 
 
 @pytest.fixture(scope="module")
@@ -192,6 +197,29 @@ def test_the_cookbook_is_offered_and_runs(server):
         assert ask(server.address + "results", example.text).status == 200
 
 
+def test_the_example_of_missing_values_finds_subjects_that_have_none(server):
+    texts = map(html.unescape, re.findall('data-query="([^"]*)"', fetch(server.address + "examples").text))
+    [text] = (text for text in texts if "Likely missing values" in text)
+    predicate = re.search(r"kb:object\(\?subject, (\S+)\)", text)[1]
+    confident = [
+        subject for subject, _, confidence in ask(server.url, text).result if float(confidence) > 0.8
+    ]
+    assert sum(not ask(server.url, f"ASK {{ <{it}> {predicate} [] }}").result for it in confident) >= 3
+
+
+def test_typing_over_a_selection_needs_no_inline_style(server, tab):
+    tab.goto(server.address + "query")
+    tab.get_by_label("SPARQL query").click()
+    tab.keyboard.press("ControlOrMeta+a")
+    tab.keyboard.type("SELECT (1 AS ?x)\n{}")
+    for key in "ArrowUp", "Home", "Shift+End":
+        tab.keyboard.press(key)
+    tab.keyboard.type("ASK")
+    assert tab.locator(".cm-line").all_text_contents() == ["ASK", "{}"]
+    tab.keyboard.press("Control+Enter")
+    shows(tab.locator("#results"), "true")
+
+
 def test_what_the_model_lacks_is_shown_too(server):
     oslo = fetch(address(server, "entity", id=EX + "Oslo")).text
     [link] = re.findall(r'href="([^"]+)"[^>]*><bdi>The mayor', oslo)
@@ -219,4 +247,4 @@ def test_what_the_model_lacks_is_shown_too(server):
 def test_odd_addresses_get_a_page_that_says_what_is_wrong(server, path, status, words):
     reply = fetch(server.address + path, headers={"Accept": "text/html"})
     assert (reply.status, reply.headers.get_content_type()) == (status, "text/html")
-    assert words in reply.text and "script-src 'self';" in reply.headers["Content-Security-Policy"]
+    assert words in reply.text and reply.headers["Content-Security-Policy"] == POLICY

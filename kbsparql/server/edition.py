@@ -31,6 +31,11 @@ class Edition:
     reviews: Sequence[Review]
     before_decisions: Trained | None = None
 
+    @property
+    def is_model_unfit(self) -> bool:
+        """The data can still be queried then."""
+        return isinstance(self.trained, str)
+
     def tidy(self) -> None:
         """Between queries, since each worker keeps walks of its own."""
         if isinstance(self.trained, Trained):

@@ -13,12 +13,10 @@ from kbsparql.server.workbench import links
 
 TEMPLATES = Path(__file__).with_name("templates")
 
-# A page of ours may use the server's own files and answers. No inline script runs.
-# Chromium's own editing sets style attributes, as when one types over a selection.
+# A page of ours may use the server's own files and answers. No inline script or style applies.
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-    "style-src-attr 'unsafe-inline'; connect-src 'self'; form-action 'self'; "
-    "base-uri 'none'; frame-ancestors 'none'",
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     "Referrer-Policy": "same-origin",
 }
 

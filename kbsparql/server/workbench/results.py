@@ -81,9 +81,7 @@ class _Exporting(Answering):
 
 
 def _names(edition: Edition) -> Names:
-    """The data can be queried while the model cannot work on it."""
-    is_unfit = isinstance(edition.trained, str)
-    return Names.of_prefixes(edition.prefixes, None) if is_unfit else edition.model().names
+    return Names.of_prefixes(edition.prefixes, None) if edition.is_model_unfit else edition.model().names
 
 
 def as_table(edition: Edition, query: Query, most_bytes: int) -> Document:

@@ -27,6 +27,7 @@ _VIEWS: dict[str, tuple[Callable[..., View | str], tuple[str, ...]]] = {
     "/why": (reports.why_view, ("s", "p", "o")),
     "/model": (reports.model_view, ("rules",)),
     "/query": (examples.query_view, ("query",)),
+    "/examples": (examples.own_examples, ()),
     "/starters": (search.starters, ()),
     "/doubts": (entity.doubts, _FACTS),
     "/missing": (entity.missing, ("id", "side")),

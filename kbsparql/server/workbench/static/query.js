@@ -68,6 +68,13 @@ function complete(context) {
   return typed ? { from: typed.from, options: completions } : null;
 }
 
+/** Left to Chromium, this would set style attributes, which the page's policy forbids. */
+function typeOverSelection({ inputType, data }, view) {
+  if (inputType !== "insertText" || !data || view.state.selection.main.empty) return false;
+  view.dispatch(view.state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });
+  return true;
+}
+
 const theme = cm.EditorView.theme({
   "&": { maxHeight: "60vh" },
   "&.cm-focused": { outline: "none" },
@@ -97,6 +104,7 @@ const editor = new cm.EditorView({
     cm.syntaxHighlighting(cm.classHighlighter),
     cm.autocompletion({ override: [complete], icons: false }),
     cm.EditorView.contentAttributes.of({ "aria-label": "SPARQL query" }),
+    cm.EditorView.domEventHandlers({ beforeinput: typeOverSelection }),
     theme,
   ],
 });
@@ -111,11 +119,13 @@ for (const button of functions) {
     editor.focus();
   };
 }
-for (const button of document.querySelectorAll("[data-query]")) {
-  button.onclick = () => {
-    editor.dispatch({ changes: { from: 0, to: editor.state.doc.length, insert: button.dataset.query } });
+// On the document, since some examples arrive later.
+document.addEventListener("click", ({ target }) => {
+  const insert = target.closest("[data-query]")?.dataset.query;
+  if (insert) {
+    editor.dispatch({ changes: { from: 0, to: editor.state.doc.length, insert } });
     host.scrollIntoView({ block: "nearest" });
     run();
-  };
-}
+  }
+});
 if ("given" in host.dataset) run();
