@@ -15,12 +15,12 @@ from kbsparql.server.answering import Answering, Document, Drafting, DraftingDat
 from kbsparql.server.desk import Shelf
 from kbsparql.server.edition import Edition, ModelBehind
 from kbsparql.server.keeper import Keeper
-from kbsparql.server.pool import Lane, Pool
 from kbsparql.server.predictions import AnsweringOverPredictions, Searching
-from kbsparql.server.processes import RootTemplate
 from kbsparql.server.protocol import Query, Update
 from kbsparql.server.refusal import try_later
 from kbsparql.server.settings import Settings
+from kbsparql.server.workers.pool import Lane, Pool
+from kbsparql.server.workers.processes import RootTemplate
 from kbsparql.sparql.query import Answer
 
 log = logging.getLogger(__name__)

@@ -12,9 +12,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from kbsparql.server import isolation
-from kbsparql.server.channel import BackEnd
 from kbsparql.server.refusal import Refusal, refusal_for
+from kbsparql.server.workers import isolation
+from kbsparql.server.workers.channel import BackEnd
 
 # The front enforces the limits. These margins are for the kernel's, which hold even if the front stalls.
 _SPARE_SECONDS = 10

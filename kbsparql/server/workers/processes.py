@@ -12,9 +12,9 @@ from typing import Any
 
 import psutil
 
-from kbsparql.server.channel import FrontEnd
-from kbsparql.server.forked import BecomeTemplate, Task, start_template
 from kbsparql.server.refusal import Refusal, try_later
+from kbsparql.server.workers.channel import FrontEnd
+from kbsparql.server.workers.forked import BecomeTemplate, Task, start_template
 
 _GONE = (EOFError, OSError, psutil.Error)
 """What talking to a process raises after its death."""

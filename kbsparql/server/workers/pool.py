@@ -14,10 +14,10 @@ from typing import Any
 import psutil
 
 from kbsparql.parallel import usable_cores
-from kbsparql.server.forked import Run, Task
-from kbsparql.server.processes import Template, Worker
 from kbsparql.server.refusal import Refusal, try_later
 from kbsparql.server.settings import MEGABYTE, Settings
+from kbsparql.server.workers.forked import Run, Task
+from kbsparql.server.workers.processes import Template, Worker
 
 _CHECK_EVERY = 0.02
 _QUICK_CPU_SECONDS = 0.2
