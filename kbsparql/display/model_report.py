@@ -9,8 +9,8 @@ from pyoxigraph import NamedNode
 
 from kbsparql import atomic
 from kbsparql.display import plots
+from kbsparql.display.rendering import render, stylesheet
 from kbsparql.display.shown import path_parts, shown
-from kbsparql.display.templates import render, stylesheet
 from kbsparql.graph.names import Names
 from kbsparql.model.trained import Trained
 from kbsparql.options import BETTER, DEFAULT_TOP_RULES, IN_PLACE, NO_BETTER, ONLY_RESTATES, TOO_FEW

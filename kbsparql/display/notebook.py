@@ -9,8 +9,8 @@ from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 
 from kbsparql import terms
 from kbsparql.display.cells import PATH_FIELDS, number_or_text, rounded
+from kbsparql.display.rendering import render, stylesheet
 from kbsparql.display.shown import Shown, path_parts, shown
-from kbsparql.display.templates import render, stylesheet
 lazy from kbsparql.graph.names import Names
 
 MOST_ROWS = 60

@@ -8,7 +8,7 @@ from kbsparql.graph.names import Names
 from kbsparql.tasks import evaluate, explain, info, trial
 lazy from kbsparql.display.model_report import info_html
 lazy from kbsparql.display.notebook import output
-lazy from kbsparql.display.templates import render
+lazy from kbsparql.display.rendering import render
 lazy from kbsparql.display.why import why_html
 
 _MOST_PREDICATES = 30

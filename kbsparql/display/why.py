@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from kbsparql.display import drawing
 from kbsparql.display.drawing import Drawing, Hop, Lane
+from kbsparql.display.rendering import render
 from kbsparql.display.shown import Link, Shown, path_parts, shown
 from kbsparql.display.steps import check_query, steps_of
-from kbsparql.display.templates import render
 from kbsparql.graph.names import Names
 from kbsparql.tasks.explain import Explanation
 

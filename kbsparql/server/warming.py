@@ -3,7 +3,7 @@
 from pyoxigraph import Literal
 
 from kbsparql import terms
-from kbsparql.display.templates import environment
+from kbsparql.display.rendering import environment
 from kbsparql.model.trained import Trained
 from kbsparql.server.workbench.page import TEMPLATES
 from kbsparql.server.workbench.reports import why_of

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
-from kbsparql.display.templates import render
+from kbsparql.display.rendering import render
 from kbsparql.server.refusal import Refusal
 from kbsparql.server.workbench import links
 

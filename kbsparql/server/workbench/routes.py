@@ -10,7 +10,7 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from kbsparql.display.templates import STATIC
+from kbsparql.display.rendering import STATIC
 from kbsparql.server.answering import Document
 from kbsparql.server.leaving import while_connected
 from kbsparql.server.outbox import Outbox
