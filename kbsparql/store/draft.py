@@ -16,7 +16,7 @@ from kbsparql.store.change import Change, canonical_quads
 from kbsparql.store.engine import CustomFunctions, run_query
 from kbsparql.store.operations import Manage, Modify, Operation
 from kbsparql.store.quads import DEFAULT, Graph, in_graph
-from kbsparql.store.transaction import rows_after
+from kbsparql.store.rehearsal import rows_after
 from kbsparql.store.union import Union
 
 _URL_SECRETS = re.compile(r"(?<=://)[^\s/<>]*@|\?[^\s<>]+")  # the user part, and the query string

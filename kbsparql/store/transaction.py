@@ -1,6 +1,5 @@
 """Removing and adding quads in one transaction, which Oxigraph offers only through SPARQL Update."""
 
-import uuid
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -9,14 +8,9 @@ import pyoxigraph
 from pyoxigraph import BlankNode, DefaultGraph, Literal, NamedNode, Quad, RdfFormat
 
 from kbsparql import terms
-from kbsparql.store import sparql_errors
-from kbsparql.store.change import Change
-from kbsparql.store.operations import Modify
 from kbsparql.store.quads import Graph, by_graph
 
 _FETCH = NamedNode(terms.KB + "fetch")
-_NOTE = NamedNode(terms.KB + "note")
-_NOTHING = NamedNode(uuid.uuid4().urn)  # neither a graph nor a value of any store
 
 
 def _holds_only(store: pyoxigraph.Store, graph: Graph, quads: list[Quad]) -> bool:
@@ -53,7 +47,7 @@ def _operations(verb: str, graph: Any, quads: list[Quad], fetched: list[Any]) ->
         yield f"{verb} {{ {placed('?s ?p ?o', '?g')} }} WHERE {{ VALUES ?row {{ {rows} }} {binds} }}"
 
 
-def _script(
+def script_of(
     store: pyoxigraph.Store, remove: Sequence[Quad], add: Sequence[Quad]
 ) -> tuple[list[str], dict[NamedNode, Any]]:
     """The operations, and the functions that they call."""
@@ -75,7 +69,7 @@ def _script(
     return operations, {_FETCH: fetch} if fetched else {}
 
 
-def _update(store: pyoxigraph.Store, text: str, functions: dict[NamedNode, Any], **options: Any) -> None:
+def run_script(store: pyoxigraph.Store, text: str, functions: dict[NamedNode, Any], **options: Any) -> None:
     if not functions:
         store.update(text)
         return
@@ -89,33 +83,5 @@ def remove_and_add(store: pyoxigraph.Store, remove: Sequence[Quad], add: Sequenc
     if not remove:
         store.extend(add)
         return
-    operations, functions = _script(store, remove, add)
-    _update(store, ";\n".join(operations), functions)
-
-
-def rows_after(
-    store: pyoxigraph.Store,
-    change: Change,
-    operation: Modify,
-    functions: dict[NamedNode, Any],
-    **options: Any,
-) -> list[dict[str, Any]]:
-    """The rows of a WHERE in the store as it would be, from a transaction that is made to fail."""
-    names = sorted(operation.variables)
-    rows = []
-
-    def note(*values: Any) -> None:
-        rows.append({name: None if it == _NOTHING else it for name, it in zip(names, values, strict=True)})
-
-    prologue, dataset, pattern = operation.where
-    values = ", ".join(f"COALESCE(?{name}, {_NOTHING})" for name in names)
-    graph = f"WITH {operation.default_graph}" if operation.default_graph else ""
-    where = f"{{ {pattern} BIND({_NOTE}({values}) AS ?v{uuid.uuid4().hex}) }}"
-    operations, own = _script(store, *change)
-    operations += f"{graph} INSERT {{}} {dataset} WHERE {where}", f"DROP GRAPH {_NOTHING}"
-    try:
-        _update(store, prologue + " " + ";\n".join(operations), functions | own | {_NOTE: note}, **options)
-    except (RuntimeError, OSError, ValueError) as error:
-        if _NOTHING.value not in str(error):
-            raise sparql_errors.failure(error) from None
-    return rows
+    operations, functions = script_of(store, remove, add)
+    run_script(store, ";\n".join(operations), functions)
