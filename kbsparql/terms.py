@@ -178,7 +178,6 @@ def tagged(value: str, language: str, direction: BaseDirection | None = None) ->
 
 
 def to_rdflib(term: Node) -> rdflib.term.Identifier:
-
     if isinstance(term, Literal) and term.language:
         return rdflib.Literal(term.value, lang=term.language)
     if isinstance(term, Literal):
@@ -192,7 +191,6 @@ def to_rdflib(term: Node) -> rdflib.term.Identifier:
 
 def from_rdflib(node: rdflib.term.Node) -> Term:
     """Raises ValueError for what RDF does not allow, which rdflib lets through."""
-
     if isinstance(node, rdflib.URIRef):
         return NamedNode(str(node))
     if isinstance(node, rdflib.BNode):

@@ -66,7 +66,4 @@ def guard(
         return Sentry(kb._state(), adapter, lambda it: is_read(it, narrowed_to), policy, quarantine)
 
     own = Guard(adapter, quarantine, read)
-    if isinstance(store, pyoxigraph.Store):
-        return GuardedStore(store, own)
-
-    return guarded(store, own)
+    return GuardedStore(store, own) if isinstance(store, pyoxigraph.Store) else guarded(store, own)

@@ -11,7 +11,7 @@ from kbsparql import terms
 from kbsparql.display.cells import PATH_FIELDS, number_or_text, rounded
 from kbsparql.display.rendering import render, stylesheet
 from kbsparql.display.shown import Shown, path_parts, shown
-lazy from kbsparql.graph.names import Names
+from kbsparql.graph.names import Names
 
 MOST_ROWS = 60
 

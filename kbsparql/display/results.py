@@ -35,7 +35,6 @@ class _Shown:
         return self._rows().to_dataframe(labels)
 
     def _repr_html_(self) -> str | None:
-
         return output(self._html()) if hasattr(self, "_names") else None
 
 
@@ -45,7 +44,6 @@ class Explanation(_Shown, explain.Explanation):
         return Rows(rows, ("path", "weight", *TRIPLE_FIELDS), self._names)
 
     def _html(self) -> str:
-
         return why_html(self, self._names)
 
 
@@ -54,7 +52,6 @@ class Info(_Shown, info.Info):
         return rows_of(info.PredicateInfo, self.predicates, self._names)
 
     def _html(self) -> str:
-
         return info_html(self, self._names, most_rows=_MOST_PREDICATES)
 
 
@@ -68,7 +65,6 @@ class Trial(_Shown, trial.Trial):
         return rows_of(trial.TrialRow, self.bins, self._names)
 
     def _html(self) -> str:
-
         return render("trial.html", trial=self, table=self._rows().html())
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 from pyoxigraph import BlankNode, Literal, NamedNode, QuerySolution, Triple, Variable
-lazy import pandas  # type: ignore[import-untyped]
+lazy import pandas  # type: ignore[import-untyped]  # whoever wants a DataFrame has it
 
 from kbsparql import terms
 from kbsparql.display.cells import number_or_text
@@ -48,7 +48,6 @@ class Rows[Row](list[Row]):
 
     def to_dataframe(self, labels: bool = True) -> Any:
         """A pandas DataFrame, with full IRIs as text. labels: add `NAME_label` after each column of IRIs."""
-
         columns: dict[str, list[Any]] = {}
         for field, values in self._columns().items():
             columns[field] = list(map(self._plain, values))
@@ -59,11 +58,9 @@ class Rows[Row](list[Row]):
 
     def html(self) -> str:
         """Private: the first rows as a fragment."""
-
         return table_html(self._fields, self, self._names)
 
     def _repr_html_(self) -> str:
-
         return output(self.html())
 
 

@@ -81,10 +81,8 @@ class GuardedStore:
         custom_aggregate_functions: dict[NamedNode, Any] | None = None,
     ) -> None:
         text = update if base_iri is None else f"BASE {NamedNode(base_iri)} {update}"
-        operations, options = (
-            operations_of(text, prefixes or {}),
-            {"custom_aggregate_functions": custom_aggregate_functions},
-        )
+        operations = operations_of(text, prefixes or {})
+        options = {"custom_aggregate_functions": custom_aggregate_functions}
 
         def draft() -> Change:
             return change_of(operations, NoUnion(self._store), custom_functions or {}, math.inf, **options)

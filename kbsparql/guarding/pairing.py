@@ -35,21 +35,21 @@ def waiting_for(change: Change, held: Collection[Triple]) -> dict[Quad, list[Tri
     """
     alike: dict[Hashable, dict[Triple, None]] = defaultdict(dict)
     for quad in change.added if change.removed else ():
-        for key in (key for keys in _likenesses(quad) for key in keys):
+        for key in (*keys for keys in _likenesses(quad)):
             if len(found := alike[key]) < _MOST_TO_WAIT_FOR and quad.triple in held:
                 found[quad.triple] = None
     waiting: dict[Quad, list[Triple]] = {}
     describing = defaultdict(list)
     for quad in change.removed:
         shared = ([alike[key] for key in keys if key in alike] for keys in _likenesses(quad))
-        if triples := [triple for found in next(filter(None, shared), []) for triple in found]:
+        if triples := [*found for found in next(filter(None, shared), [])]:
             waiting[quad] = list(dict.fromkeys(triples))
         for node in _blank_nodes(quad):
             describing[node].append(quad)
     unseen = list(waiting)
     while unseen:
         quad = unseen.pop()
-        for other in (other for node in _blank_nodes(quad) for other in describing.pop(node, ())):
+        for other in (*describing.pop(node, ()) for node in _blank_nodes(quad)):
             if other not in waiting:
                 waiting[other] = waiting[quad]
                 unseen.append(other)

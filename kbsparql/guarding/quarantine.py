@@ -102,7 +102,7 @@ class Quarantine:
             for triple in triples:
                 replaced[triple].append(quad)
         now = datetime.now(UTC)
-        written = (it for quad in kept_out for it in self._record(quad, kept_out[quad], replaced, now))
+        written = (*self._record(quad, finding, replaced, now) for quad, finding in kept_out.items())
         new = dict.fromkeys(written)
         # A triple that is sent again keeps its graphs and its removals, and gets the latest verdict.
         old = {quad for record in self._records({quad.subject for quad in new}) for quad in record.quads}

@@ -1,1 +1,1 @@
-"""Writing predictions as RDF. No other code writes to a store."""
+"""Writing predictions as RDF, and keeping their runs and reviews. No other code writes those to a store."""

@@ -76,7 +76,7 @@ def prune(ledger: Ledger) -> tuple[int, int]:
         if listing.status(ledger, run, left[run.iri]) == listing.SUPERSEDED
     ]
     superseded = ledger.nodes(kb.SUPERSEDED_BY)
-    ledger.remove += (quad for record in ledger.records(superseded) for quad in record.quads)
-    ledger.remove += (quad for run in spent for quad in run.quads)
+    ledger.remove += (*record.quads for record in ledger.records(superseded))
+    ledger.remove += (*run.quads for run in spent)
     ledger.commit()
     return len(superseded), len(spent)

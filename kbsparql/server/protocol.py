@@ -42,10 +42,10 @@ async def read_body(request: Request, settings: Settings) -> bytes:
             async for chunk in request.stream():
                 body += chunk
                 if len(body) > most:
-                    raise Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, too_large)
+                    raise Refusal(HTTPStatus.CONTENT_TOO_LARGE, too_large)
     except TimeoutError:
         raise Refusal(HTTPStatus.REQUEST_TIMEOUT, "The request took too long to arrive.") from None
-    return bytes(body)
+    return body.take_bytes()
 
 
 def _parameters(request: Request, body: bytes) -> dict[str, list[str]]:

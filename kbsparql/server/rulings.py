@@ -57,7 +57,7 @@ def reply(
     headers |= {"Kbsparql-Guard": outcome, "Kbsparql-Judged": str(validation.judged)}
     if validation.passed:
         return Response(status_code=HTTPStatus.NO_CONTENT, headers=headers)
-    status = HTTPStatus.UNPROCESSABLE_ENTITY if outcome == "rejected" else HTTPStatus.OK
+    status = HTTPStatus.UNPROCESSABLE_CONTENT if outcome == "rejected" else HTTPStatus.OK
     if "application/json" not in request.headers.get("accept", ""):
         return PlainTextResponse(message + "\n", status, headers)
     found = {"outcome": outcome, "judged": validation.judged, "unjudged": validation.unjudged}

@@ -99,7 +99,7 @@ def _report(report: rdflib.Graph, shapes: ShapesGraph) -> ShapesReport:
             converted: Any = tuple(map(terms.from_rdflib, triple))
             about[converted[0]].append(Triple(*converted))
     in_order = [*(about.pop(result.node) for result in results), *about.values()]
-    return ShapesReport(results, list(itertools.chain.from_iterable(sorted(it, key=str) for it in in_order)))
+    return ShapesReport(results, [*sorted(it, key=str) for it in in_order])
 
 
 def run_shapes(source_quads: Iterable[Quad], shapes: object, checker: Checker, names: Names) -> ShapesReport:

@@ -82,7 +82,7 @@ class _Draft:
         rows = [None] if operation.select is None else self._rows(operation, operation.select)
         deleted = canonical_quads(list(operation.delete.filled(rows)))
         self._edit(
-            [held for quad in deleted for held in self._wherever_held(quad)],
+            [*self._wherever_held(quad) for quad in deleted],
             list(map(self._placed, operation.insert.filled(rows))),
         )
 
@@ -172,7 +172,7 @@ class _Draft:
             self._load(first, rest, is_silent)
             return
         sources = self._graphs(verb, first)
-        quads = [quad for graph in sources for quad in self._quads_in(graph)]
+        quads = [*self._quads_in(graph) for graph in sources]
         is_missing = isinstance(first, NamedNode) and not quads
         if verb == "CREATE":
             if quads and not is_silent:

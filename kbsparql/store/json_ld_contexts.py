@@ -51,7 +51,7 @@ class Contexts:
             return parts
         if isinstance(context, list):
             parts = [self._resolved(part, address, referrals) for part in context]
-            return [inner for part in parts for inner in (part if isinstance(part, list) else [part])]
+            return [*(part if isinstance(part, list) else [part]) for part in parts]
         if not isinstance(context, dict):
             return context
         whole = {}
@@ -81,7 +81,6 @@ class Contexts:
         if referrals > _MOST_REFERRALS:
             raise ContentError(f"the @context {address} refers to itself, or through too many others")
         # It follows redirects, and the Link header by which schema.org names its context.
-
         try:
             document, _ = source_to_json(address)
         except (OSError, ValueError, HTTPException) as error:

@@ -1,5 +1,6 @@
 """One form for each literal value, whether it came from a file, Oxigraph, rdflib or the keyboard."""
 
+import itertools
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -29,9 +30,9 @@ def canonical(literals: Sequence[Literal]) -> list[Literal]:
         for place, literal in enumerate(literals)
         if (datatype := literal.datatype.value).startswith(terms.XSD) and datatype != terms.XSD + "string"
     ]
-    for start in range(0, len(typed), _PER_STORE):
-        store, block = Store(), slice(start, start + _PER_STORE)
-        store.extend(Quad(NamedNode(f"n:{place}"), _VALUE, literals[place]) for place in typed[block])
+    for places in itertools.batched(typed, _PER_STORE, strict=False):
+        store = Store()
+        store.extend(Quad(NamedNode(f"n:{place}"), _VALUE, literals[place]) for place in places)
         for quad in store:
             result[int(str(quad.subject)[3:-1])] = quad.object
     return result

@@ -56,10 +56,7 @@ def _live(given: Any) -> Any:
             f"Expected a path, a URL, a SPARQLWrapper, a pyoxigraph.Store or an rdflib graph, "
             f"not a {type(given).__name__}."
         )
-    if isinstance(given, pyoxigraph.Store):
-        return OxigraphStore(given)
-
-    return RdflibGraph(given)
+    return OxigraphStore(given) if isinstance(given, pyoxigraph.Store) else RdflibGraph(given)
 
 
 def _path(given: Any) -> Path:

@@ -105,7 +105,7 @@ def _with_declared(earlier: list[str], prologue: list[Token]) -> list[str]:
 def _between_semicolons(tokens: list[Token]) -> Iterator[list[Token]]:
     for is_semicolon, parts in itertools.groupby(sparql_text.outermost(tokens), lambda it: it[0][0] == ";"):
         if not is_semicolon:
-            yield list(itertools.chain.from_iterable(parts))
+            yield [*part for part in parts]
 
 
 def _check_syntax(prologue: str, tokens: list[Token], text: str, prefixes: dict[str, str]) -> None:

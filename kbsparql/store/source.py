@@ -1,6 +1,5 @@
 """One or more stores, seen as one graph of facts."""
 
-import itertools
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -204,4 +203,4 @@ class Source:
         """These look like facts, and may come before the records that tell them apart."""
         if not any(map(_may_hold_merged_assertions, self.stores)):
             return set()
-        return records.merged_assertions(itertools.chain.from_iterable(s.quads() for s in self.stores))
+        return records.merged_assertions(*store.quads() for store in self.stores)

@@ -11,7 +11,7 @@ import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
-lazy import resource
+lazy import resource  # Windows lacks it, and is told that it cannot serve
 
 import psutil
 from threadpoolctl import threadpool_limits
@@ -23,7 +23,6 @@ _parents_streams: list[object] = []
 
 def leave_parent(keep: int) -> None:
     """Give up all that a fork inherits, but the memory and one descriptor."""
-
     gc.freeze()  # a collection would touch, and so copy, every shared page
     os.setpgid(0, 0)
     signal.set_wakeup_fd(-1)
@@ -63,7 +62,6 @@ def forbid_sockets() -> bool:
 
 def limit_growth(size: int) -> None:
     """Make allocations fail once the address space has grown by so many bytes, where the system can."""
-
     with suppress(ValueError, OSError, OverflowError):  # a lower limit is in force, or macOS has none
         hard = resource.getrlimit(resource.RLIMIT_AS)[1]
         resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + size, hard))

@@ -1,8 +1,9 @@
 """One change to kbsparql's records, as one transaction."""
 
+import itertools
 import logging
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from pyoxigraph import NamedNode, Quad
@@ -22,10 +23,6 @@ _ROWS_PER_QUERY = 2_000
 def lock(tx: Transaction, keys: Keys) -> None:
     """Writing to the ledger's node makes other writers wait, or fail when they commit."""
     tx.rows(f"MERGE (l:{LEDGER}) SET l.keys = coalesce(l.keys, $keys)", keys=list(map(str, keys)))
-
-
-def _batches(rows: list[Any]) -> Iterator[list[Any]]:
-    return (rows[start : start + _ROWS_PER_QUERY] for start in range(0, len(rows), _ROWS_PER_QUERY))
 
 
 def _changed_records(held: Holdings, remove: Iterable[Quad], add: Iterable[Quad]) -> dict[Any, list[Quad]]:
@@ -57,7 +54,7 @@ def _create_predictions(tx: Transaction, new: Iterable[Prediction], elements: Ma
         query = f"""UNWIND $rows AS row
             MATCH (a) WHERE elementId(a) = row[0] MATCH (b) WHERE elementId(b) = row[1]
             CREATE (a)-[r:{type}]->(b) SET r = row[2] RETURN count(r)"""
-        for batch in _batches(rows):
+        for batch in itertools.batched(rows, _ROWS_PER_QUERY, strict=False):
             if tx.value(query, rows=batch) != len(batch):
                 raise Failure("a node was deleted meanwhile. Try again")
 
@@ -69,7 +66,7 @@ def _write_pages(tx: Transaction, held: Holdings, changed: Mapping[Any, list[Qua
         quad for name in touched & held.texts.keys() for quad in pages.quads_in(name, held.texts[name])
     )
     kept = [quad for quad in earlier if quad.subject not in changed]
-    written = pages.texts_of([*kept, *(quad for quads in changed.values() for quad in quads)])
+    written = pages.texts_of(kept + [*quads for quads in changed.values()])
     tx.rows(f"{EVERY_PAGE} WHERE r.name IN $names DELETE r", names=sorted(touched))
     for name, text in written.items():
         query = f"MATCH (l:{LEDGER}) WITH l LIMIT 1 CREATE (l)-[:{PAGE} {{name: $name, text: $text}}]->(l)"
