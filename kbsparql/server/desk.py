@@ -1,5 +1,6 @@
 """The runs that a server shows, and the place where it keeps decisions on them."""
 
+import gc
 import shlex
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
@@ -27,6 +28,18 @@ from kbsparql.store.table import Table
 from kbsparql.store.union import Union
 
 _RECORDS = (terms.RUN, terms.STATEMENT, terms.FORMER, terms.REVIEW)
+
+
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """A long queue makes no cycles, and each collection would go over all of it that has been read."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class Shelf(NamedTuple):
@@ -116,7 +129,8 @@ class Desk:
             self.shelf = Shelf({run.id: run for run in ledger.runs.values()}, {})
         shelf = self.shelf
         if (id := shelf.named(run)) and id not in shelf.queues:
-            shelf.queues[id] = Queue(ledger, shelf.runs[id], names)
+            with _without_collections():
+                shelf.queues[id] = Queue(ledger, shelf.runs[id], names)
         return shelf
 
     def _facts_elsewhere(self, ledger: Ledger) -> set[Quad]:

@@ -29,9 +29,11 @@ class Record:
 
 def records(quads: Iterable[Quad]) -> list[Record]:
     found: dict[tuple[Any, Graph], Record] = {}
-    for quad in filter(kb.is_our_output, quads):
+    for quad in filter(kb.is_in_our_words, quads):
         key: tuple[Any, Graph] = quad.subject, quad.graph_name
         if (record := found.get(key)) is None:
+            if not terms.is_ours(key[0]):
+                continue
             record = found[key] = Record(*key)
         record.quads.append(quad)
     return list(found.values())

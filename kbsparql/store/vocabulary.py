@@ -101,8 +101,11 @@ JOURNAL_REVOKED = NamedNode(KB + "journalRevoked")
 JOURNAL_STEP = NamedNode(KB + "journalStep")
 
 
+def is_in_our_words(quad: Quad) -> bool:
+    predicate = quad.predicate
+    return predicate in _PROPERTIES or (predicate == TYPE and quad.object in _CLASSES)
+
+
 def is_our_output(quad: Quad) -> bool:
     """Whether kbsparql wrote this, and not a user who says something about our statements."""
-    predicate = quad.predicate
-    in_our_words = predicate in _PROPERTIES or (predicate == TYPE and quad.object in _CLASSES)
-    return in_our_words and terms.is_ours(quad.subject)
+    return is_in_our_words(quad) and terms.is_ours(quad.subject)
