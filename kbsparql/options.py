@@ -25,6 +25,7 @@ DEFAULT_TOP = 10
 DEFAULT_DEPTH = 3
 DEFAULT_TOP_PATHS = 5
 DEFAULT_TOP_RULES = 20
+REPORTED_CONFIDENCES = 0.5, 0.7, 0.8, 0.9  # by a trial, and by the plot that foretells it
 
 # The verdicts on a predicate.
 BETTER = "beats the baseline"

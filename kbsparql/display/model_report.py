@@ -13,7 +13,15 @@ from kbsparql.display.rendering import render, stylesheet
 from kbsparql.display.shown import path_parts, shown
 from kbsparql.graph.names import Names
 from kbsparql.model.trained import Trained
-from kbsparql.options import BETTER, DEFAULT_TOP_RULES, IN_PLACE, NO_BETTER, ONLY_RESTATES, TOO_FEW
+from kbsparql.options import (
+    BETTER,
+    DEFAULT_TOP_RULES,
+    IN_PLACE,
+    NO_BETTER,
+    ONLY_RESTATES,
+    REPORTED_CONFIDENCES,
+    TOO_FEW,
+)
 from kbsparql.parallel import Workers
 from kbsparql.tasks.info import Info, info
 from kbsparql.tasks.rules import Rule, rules_of
@@ -55,7 +63,7 @@ def info_html(
         verdict_kinds=_VERDICT_KINDS,
         verdicts=Counter(row.verdict for row in about.predicates),
         reach=reach,
-        thresholds=plots.THRESHOLDS,
+        thresholds=REPORTED_CONFIDENCES,
         rules=rules,
         rules_link=rules_link,
         show=functools.partial(shown, names=names),

@@ -7,8 +7,6 @@ import numpy as np
 from kbsparql.model import reliability
 from kbsparql.model.trained import Trained
 
-THRESHOLDS = 0.5, 0.7, 0.8, 0.9
-
 
 class Reach(NamedTuple):
     """Of `links` that training held out, the share with at least each confidence, from 0.01 to 1.

@@ -16,11 +16,12 @@ from kbsparql.graph.raw import RawGraph
 from kbsparql.graph.snapshot import Snapshot
 from kbsparql.model import search
 from kbsparql.model.trained import Trained
+from kbsparql.options import REPORTED_CONFIDENCES
 from kbsparql.parallel import Workers, random_stream
 from kbsparql.tasks.missing import has_blank_node, searched_predicates
 from kbsparql.terms import TermLike
 
-_THRESHOLDS = 0.5, 0.7, 0.8, 0.9
+_THRESHOLDS = REPORTED_CONFIDENCES
 _BIN_EDGES = 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1.0
 
 
