@@ -3,8 +3,6 @@
 import os
 import signal
 from collections import Counter
-lazy import colorsys
-lazy from fractions import Fraction
 
 import pytest
 from graphs import DEMO, FILMS
@@ -84,12 +82,20 @@ def test_a_killed_worker_changes_nothing(after, local, by_threads, tmp_path, mon
     assert len(results) > 24 and victims[0] not in local.run(os.getpid).values()
 
 
-def test_a_task_may_use_a_lazy_import_that_is_yet_to_be_made(local):
-    def task(number):
-        return str(Fraction(number, 6)), colorsys.ONE_THIRD
+LAZY_TASK = """
+lazy import colorsys
+lazy from fractions import Fraction
 
+def task(number):
+    return str(Fraction(number, 6)), colorsys.ONE_THIRD
+"""
+
+
+def test_a_task_may_use_a_lazy_import_that_is_yet_to_be_made(local):
+    # In this module, pytest would make the imports as it looks for fixtures.
+    exec(LAZY_TASK, script := {"__name__": "script"})
     with working(1, local.scheduler.address) as workers:
-        assert list(workers.farm(task, [3], "Dividing")) == [("1/2", 1 / 3)]
+        assert list(workers.farm(script["task"], [3], "Dividing")) == [("1/2", 1 / 3)]
 
 
 def test_an_address_that_is_none_is_one_error(cli, tmp_path):
