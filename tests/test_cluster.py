@@ -8,6 +8,7 @@ import pytest
 from graphs import DEMO, FILMS
 
 import kbsparql
+from kbsparql.api.working import working
 from kbsparql.graph.links import LinkGraph
 
 distributed = pytest.importorskip("distributed")
@@ -79,6 +80,22 @@ def test_a_killed_worker_changes_nothing(after, local, by_threads, tmp_path, mon
         == by_threads
     )
     assert len(results) > 24 and victims[0] not in local.run(os.getpid).values()
+
+
+LAZY_TASK = """
+lazy import colorsys
+lazy from fractions import Fraction
+
+def task(number):
+    return str(Fraction(number, 6)), colorsys.ONE_THIRD
+"""
+
+
+def test_a_task_may_use_a_lazy_import_that_is_yet_to_be_made(local):
+    # In this module, pytest would make the imports as it looks for fixtures.
+    exec(LAZY_TASK, script := {"__name__": "script"})
+    with working(1, local.scheduler.address) as workers:
+        assert list(workers.farm(script["task"], [3], "Dividing")) == [("1/2", 1 / 3)]
 
 
 def test_an_address_that_is_none_is_one_error(cli, tmp_path):

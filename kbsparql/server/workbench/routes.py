@@ -10,7 +10,7 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from kbsparql.display.templates import STATIC
+from kbsparql.display.rendering import STATIC
 from kbsparql.server.answering import Document
 from kbsparql.server.leaving import while_connected
 from kbsparql.server.outbox import Outbox
@@ -27,6 +27,7 @@ _VIEWS: dict[str, tuple[Callable[..., View | str], tuple[str, ...]]] = {
     "/why": (reports.why_view, ("s", "p", "o")),
     "/model": (reports.model_view, ("rules",)),
     "/query": (examples.query_view, ("query",)),
+    "/examples": (examples.own_examples, ()),
     "/starters": (search.starters, ()),
     "/doubts": (entity.doubts, _FACTS),
     "/missing": (entity.missing, ("id", "side")),

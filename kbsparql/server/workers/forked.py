@@ -7,13 +7,14 @@ state's memory. A worker runs tasks on its copy of the state.
 import os
 import signal
 import socket
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from kbsparql.server import isolation
-from kbsparql.server.channel import BackEnd
 from kbsparql.server.refusal import Refusal, refusal_for
+from kbsparql.server.workers import isolation
+from kbsparql.server.workers.channel import BackEnd
 
 # The front enforces the limits. These margins are for the kernel's, which hold even if the front stalls.
 _SPARE_SECONDS = 10
@@ -54,6 +55,8 @@ def start_template(state: object) -> tuple[int, socket.socket]:
 
 
 def _fork(live: Callable[[], None]) -> int:
+    # `isolation` replaces the locks that other threads may hold. As an error, this would lose the child's id.
+    warnings.filterwarnings("ignore", ".* is multi-threaded", DeprecationWarning, __name__)
     if process := os.fork():
         return process
     try:
