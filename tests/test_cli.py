@@ -93,6 +93,23 @@ def test_training_says_when_it_takes_the_graph_to_be_nearly_complete(cli, tmp_pa
     assert told.status == 0 and "--missing-share" not in told.err
 
 
+def test_candidates_for_both_ends_get_a_notice(cli, films_file, tmp_path):
+    (tmp_path / "actors.txt").write_text("ex:ford\nex:dern\n")
+    arguments = "predict", films_file, "--predicate", "ex:starredIn", "--candidates", tmp_path / "actors.txt"
+    assert "Both the subjects and the objects" in cli(*arguments).err
+    one_end = cli(*arguments, "--object", "ex:starWars")
+    assert "Harrison Ford" in one_end.out and "Both" not in one_end.err
+
+
+def test_an_evaluations_table_lists_only_predicates_that_were_judged(cli, films_file, tmp_path):
+    test = tmp_path / "test.tsv"
+    test.write_text("ex:ford\tex:starredIn\tex:starWars\nex:nobody\tex:played\tex:ripley\n")
+    table = cli("evaluate", films_file, test)
+    assert [line.split()[0] for line in table.out.splitlines()] == ["predicate", "starred", "all"]
+    assert "1 predicate(s) have no test triple that can be judged" in table.err
+    assert len(cli("evaluate", films_file, test, "--format", "json").records()) == 3
+
+
 def test_users_text_stays_text(cli, tmp_path):
     path = tmp_path / "odd.ttl"
     path.write_text(r'<a:a> <a:p> "=cmd()", "-1.5", "\u001B[2Jtwo\nlines" .')

@@ -159,6 +159,11 @@ def predict(
         None if candidates is None else list(filter(None, map(str.strip, _read(candidates).splitlines())))
     )
     found = opened.predict(**pattern, candidates=allowed)
+    if allowed and pattern["subject"] is None and pattern["object"] is None:
+        logging.getLogger(__name__).info(
+            "Both the subjects and the objects come from --candidates. For a list of one kind, "
+            "also give --subject or --object."
+        )
     reports.records(Printer(opened.names, format), kbsparql.Prediction, found, "No missing triple matches.")
 
 

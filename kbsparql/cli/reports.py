@@ -63,9 +63,15 @@ def evaluation(out: Printer, result: Evaluation) -> None:
         shown = fields[: fields.index("baseline_mrr") + 1]
         shown += ("restated", "unrestated_mrr") * bool(result.overall.restated)
         shown += ("negatives", "accuracy", "auc_pr") * bool(result.overall.negatives)
+        # With every triple a miss, a row's accuracy and AUC-PR only reflect how many negatives it has.
+        judged = [row for row in rows if row.unseen < row.triples]
         out.rows(
-            shown, [(row.predicate or "all", *(getattr(row, name) for name in shown[1:])) for row in rows]
+            shown, [(row.predicate or "all", *(getattr(row, name) for name in shown[1:])) for row in judged]
         )
+        if unlisted := len(rows) - len(judged):
+            log.info(
+                f"{unlisted:,} predicate(s) have no test triple that can be judged, and count only in `all`."
+            )
     else:
         out.rows(fields, rows)
 
