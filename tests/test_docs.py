@@ -20,8 +20,8 @@ from kbsparql.terms import WELL_KNOWN_PREFIXES
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 AS_IN_WIKIDATA = {
     "nationality": "wdt:P27",
-    "MarieCurie": "wd:Q7186",
-    "Poland": "wd:Q36",
+    "FranzSchubert": "wd:Q7312",
+    "Austria": "wd:Q40",
     "PeterPaulRubens": "wd:Q5599",
     "Germany": "wd:Q183",
 }
@@ -118,7 +118,7 @@ def test_the_recipe_for_an_endpoint(oxigraph, cli, desk, monkeypatch):
             run_shell(code.replace("http://localhost:7878/sparql", oxigraph.url), cli, monkeypatch)
         elif word == "endpoint":
             with urlopen(oxigraph.url + "?" + urlencode({"query": code})) as response:
-                assert b"/entity/Q7186" in response.read()
+                assert b"/entity/Q7312" in response.read()
     assert sorted(review.decision for review in kbsparql.reviews(oxigraph.url)) == ["accepted", "rejected"]
     assert not kbsparql.runs(oxigraph.url)
 
