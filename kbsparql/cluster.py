@@ -46,7 +46,6 @@ class _Parcel(distributed.WorkerPlugin):  # type: ignore[misc]
     def setup(self, worker: Any) -> None:
         if self.version != _VERSION:
             raise RuntimeError(f"it has kbsparql {_VERSION}, and not {self.version}")
-        one_blas_thread()
         _parcels[self.name] = self
 
     def teardown(self, worker: Any) -> None:
@@ -86,7 +85,8 @@ def _opened(name: str) -> Any:
 
 
 def _run(item: bytes, task: str) -> bytes:
-    return pickle.dumps(_opened(task)(pickle.loads(item)), protocol=4)
+    with one_blas_thread:
+        return pickle.dumps(_opened(task)(pickle.loads(item)), protocol=4)
 
 
 class Cluster:

@@ -11,28 +11,22 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
-from kbsparql import atomic
+from kbsparql import atomic, cache_folder
 from kbsparql.errors import WriteError
 
 log = logging.getLogger(__name__)
 
 LONG_SECONDS = 60.0
-_KEPT_SECONDS = 7 * 24 * 3600
 
 
 class Journal:
     """digest: of all that decides the parts. They are pickles, so they stay in the user's own cache."""
 
     def __init__(self, digest: Callable[[], str]) -> None:
-        self._root, self._digest = platformdirs.user_cache_path("kbsparql") / "unfinished", digest
+        self._root, self._digest = cache_folder.swept("unfinished"), digest
         self._stages, self._writes_from = itertools.count(), time.monotonic() + LONG_SECONDS
         self.is_in_use = False
         with suppress(OSError):  # training must work without a cache folder too
-            for folder in self._root.glob("*"):
-                if folder.stat().st_mtime < time.time() - _KEPT_SECONDS:
-                    shutil.rmtree(folder, ignore_errors=True)
             self.is_in_use = any(self._root.glob("*")) and self._folder.is_dir()
         if self.is_in_use:
             self._writes_from = 0

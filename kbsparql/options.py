@@ -124,5 +124,5 @@ def check_confidence(value: float) -> None:
 
 
 def check_whole(name: str, value: int, least: int = 1) -> None:
-    if not (isinstance(value, Integral) and value >= least):
+    if isinstance(value, bool) or not (isinstance(value, Integral) and value >= least):
         raise UsageError(f"{name} must be a whole number of at least {least}, not {value!r}.")

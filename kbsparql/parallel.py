@@ -52,7 +52,6 @@ def random_stream(seed: int, purpose: str, *item: int) -> np.random.Generator:
 
 def progress(label: str | None, total: int | None = None, items: Iterable[Any] | None = None) -> tqdm[Any]:
     """A bar on standard error, shown only on a terminal and for work that takes a while."""
-
     return tqdm(
         items, desc=label, total=total, disable=None if label else True, leave=False, delay=0.3, unit=""
     )
@@ -65,9 +64,31 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-def one_blas_thread() -> Any:
-    """BLAS threads would compete with ours, and their number would change the sums."""
-    return _blas().limit(limits=1)
+class _OneBlasThread:
+    """BLAS threads would compete with ours, and their number would change the sums.
+
+    The limit is the whole process's, so it holds until the last of overlapping blocks ends.
+    """
+
+    def __init__(self) -> None:
+        self._users, self._lock = 0, threading.Lock()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=lambda: setattr(self, "_lock", threading.Lock()))
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._limit = _blas().limit(limits=1)
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.restore_original_limits()
+
+
+one_blas_thread = _OneBlasThread()
 
 
 def usable_cores() -> int:
@@ -119,13 +140,13 @@ class Workers:
         return max(left, 0) if left < threading.TIMEOUT_MAX else None
 
     def __enter__(self) -> Self:
-        self._one_blas_thread = one_blas_thread()
+        one_blas_thread.__enter__()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stop.at = -math.inf
         self._pool.shutdown(wait=False, cancel_futures=True)
-        self._one_blas_thread.restore_original_limits()
+        one_blas_thread.__exit__()
 
     def stream[Item, Result](
         self, task: Callable[[Item], Result], items: Sequence[Item], label: str | None = None

@@ -11,7 +11,7 @@ from graphs import FILMS, ROOT
 import kbsparql
 from benchmarks.scale import generator, wordnet
 from benchmarks.scale.__main__ import rules_found
-from kbsparql import journal, memory
+from kbsparql import cache_folder, journal, memory
 from kbsparql.core import arrays
 from kbsparql.features import latent, paths
 from kbsparql.graph import links, raw, restatements, walking
@@ -157,7 +157,7 @@ def test_a_killed_training_resumes_and_gives_the_same_model(tmp_path, monkeypatc
 
 def test_a_long_training_ends_although_its_parts_cannot_be_kept(tmp_path, monkeypatch, caplog):
     (blocked := tmp_path / "file").touch()
-    monkeypatch.setattr(journal.platformdirs, "user_cache_path", lambda _: blocked / ("long" * 100))
+    monkeypatch.setattr(cache_folder.platformdirs, "user_cache_path", lambda _: blocked / ("long" * 100))
     monkeypatch.setattr(journal, "LONG_SECONDS", 0)
     assert kbsparql.train(FILMS, "ex:starredIn", "quick").rules()
     assert caplog.text.count("cannot resume") == 1

@@ -129,7 +129,6 @@ class Model:
         >>> bool(films.score([("ex:ford", "ex:starredIn", "ex:starWars", 0.3)])[0] > 0.3)
         True
         """
-
         state = self._state()
         candidates = _candidates(triples, state, header, fetch)
         with Workers(self._jobs) as workers:
@@ -137,7 +136,6 @@ class Model:
 
     def score_rows(self, triples: Any, *, header: bool | None = None, fetch: bool = False) -> Rows[Any]:
         """Like `score`, with each confidence beside its triple: a `Prediction`, or else a `Fused`."""
-
         state = self._state()
         candidates = _candidates(triples, state, header, fetch)
         with Workers(self._jobs) as workers:
@@ -153,7 +151,6 @@ class Model:
         >>> [films.label(triple.object) for triple in why.paths[0].triples]
         ['Han Solo', 'Star Wars']
         """
-
         state = self._state()
         return displayed(explain(state, (subject, predicate, object), top), state.names)
 
@@ -164,7 +161,6 @@ class Model:
         >>> 1 >= first.similarity >= second.similarity
         True
         """
-
         state = self._state()
         return rows_of(Similar, similar(state, entity, top), state.names)
 
@@ -174,7 +170,6 @@ class Model:
         >>> films.rules("ex:starredIn")[0].path
         '<http://example.org/played>/<http://example.org/characterIn>'
         """
-
         state = self._learned()
         with Workers(self._jobs) as workers:
             return rows_of(Rule, rules(state, predicate, top, workers), state.names)
@@ -194,7 +189,6 @@ class Model:
         >>> len(list(store.query(films.rules_as_sparql("ex:starredIn", top=1))))
         4
         """
-
         check_whole("top", 1 if top is None else top)
         return construct(self._learned(), self.rules(predicate, top=None), top, min_precision)
 
@@ -218,7 +212,6 @@ class Model:
         >>> films.evaluate([("ex:ford", "ex:starredIn", "ex:starWars")]).overall.mrr
         1.0
         """
-
         if (valid is None) != (valid_negatives is None) or (negatives is None and valid is not None):
             raise UsageError("--valid and --valid-negatives go together, and with --negatives.")
         state = self._state()
@@ -254,7 +247,6 @@ class Model:
         >>> {row.verdict for row in films.info().predicates if films.label(row.predicate) == "starred in"}
         {'beats the baseline'}
         """
-
         state = self._learned()
         about = info(state)
         if html is not None:
@@ -269,7 +261,6 @@ class Model:
         >>> found.A[found.entities == "http://example.org/ford"].shape == (1, films.info().rank)
         True
         """
-
         return factors(self._learned())
 
     def functions(self) -> StoreFunctions:
@@ -278,7 +269,6 @@ class Model:
         Oxigraph swallows errors in functions, so they are logged. `with model.functions() as functions:`
         also raises one at the end of the block. `Connection.query` and `update` need neither.
         """
-
         return StoreFunctions(self._state())
 
     def register_functions(self, *, this_thread: bool = False) -> Registration:
@@ -294,7 +284,6 @@ class Model:
         >>> row.film
         rdflib.term.URIRef('http://example.org/starWars')
         """
-
         return Registration(self._state(), this_thread)
 
     def register_shapes(self, *, this_thread: bool = False) -> Registration:
@@ -305,7 +294,6 @@ class Model:
         ...     pyshacl.validate("fixtures/demo.ttl", shacl_graph="fixtures/demo-shapes.ttl")[0]
         True
         """
-
         return register(self._state(), this_thread)
 
     def save(self, path: PathLike) -> None:

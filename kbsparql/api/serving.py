@@ -11,13 +11,12 @@ from kbsparql.api.connecting import connect
 from kbsparql.api.model import Model, PathLike, Terms, listed
 from kbsparql.errors import UsageError
 from kbsparql.guarding.policy import Policy
-from kbsparql.server.gate import is_loopback
 from kbsparql.server.keeper import Keeper, Opened
 from kbsparql.server.running import Server, listen
 from kbsparql.server.settings import REVIEW_TOKEN_VARIABLE, TOKEN_VARIABLE, Settings
 from kbsparql.server.warming import warmed
 from kbsparql.store.opening import is_frame, is_path
-from kbsparql.store.remote.url import has_scheme
+from kbsparql.store.remote.url import has_scheme, is_loopback
 
 log = logging.getLogger(__name__)
 

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from pyoxigraph import Quad, Triple
 
-from kbsparql.api import exceptions
+from kbsparql.api import baselines
 from kbsparql.api.report import Report
-from kbsparql.core.arrays import NOBODY, Array, complete_rows, rows_among
+from kbsparql.core.arrays import NOBODY, Array, complete_rows, distinct, rows_among
 from kbsparql.errors import UsageError
 from kbsparql.graph import raw
 from kbsparql.graph.additions import additions
@@ -153,7 +153,7 @@ class Validator:
 
     def report(self, workers: Workers) -> Report:
         request, baseline = self._request, self._baseline
-        accepted = exceptions.accepted_by(baseline, self._difference.after) if baseline else {}
+        accepted = baselines.accepted_by(baseline, self._difference.after) if baseline else {}
         standard = replace(request.standard, exceptions=list(itertools.chain(*accepted.values())))
         validation, names = self._judged(standard, workers)
         report = Report(**vars(validation), names=names, shapes=self._shapes())
@@ -165,13 +165,13 @@ class Validator:
         if baseline is None:
             return report
         if request.update_baseline:
-            report = exceptions.updated(baseline, report)
+            report = baselines.updated(baseline, report)
 
         def are_doubtful(triples: list[Triple]) -> Array:
             return self._checker.p_values(triples, workers) <= standard.alpha
 
         return replace(
-            report, stale=exceptions.stale(baseline, accepted, are_doubtful if self._is_audit else None)
+            report, stale=baselines.stale(baseline, accepted, are_doubtful if self._is_audit else None)
         )
 
     def _judged(self, standard: Standard, workers: Workers) -> tuple[Validation, Names]:
@@ -216,7 +216,7 @@ class Validator:
 
         # Read again, since a raw graph has each literal in its canonical form only.
         quads: Iterable[Quad] = itertools.chain(self._ground.source.facts(), map(in_graph, self._proposed))
-        return run_shapes(quads, self._request.shapes, self._checker, self._names)
+        return run_shapes(quads, self._request.shapes, self._state, self._names)
 
     def _missing(self, workers: Workers) -> list[Statement]:
         difference, least, subjects = self._difference, self._request.least_missing, None
@@ -235,7 +235,9 @@ class Validator:
 
 def _check_acquaintance(model: Snapshot, graph: Snapshot, name: str) -> None:
     """By subjects, since unrelated graphs share classes and values."""
-    keys = (graph.entities.keys[number] for number in np.unique(graph.links[:, 0]).tolist())
+    if graph.graph is model.graph:
+        return
+    keys = (graph.entities.keys[number] for number in distinct(graph.links[:, 0]).tolist())
     named = [key for key in keys if not key.startswith("_:")]
     known = np.count_nonzero(model.entities.find_all(named) != NOBODY)
     if named and not known:

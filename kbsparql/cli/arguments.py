@@ -46,7 +46,6 @@ source_option = click.option(
 
 def shown(given: object) -> str:
     """What a user named, without the secrets that a URL may hold."""
-
     return str(with_update_url(given, None))
 
 

@@ -114,7 +114,6 @@ def cli() -> None:
 @scheduler_option
 def train(sources: tuple[str, ...], output: str, predicates: tuple[str, ...], **settings: Any) -> None:
     """Learn a model from a graph."""
-
     check_replaceable(Path(output).expanduser())
     started = time.monotonic()
     model = kbsparql.train(sources, predicates or None, **settings)

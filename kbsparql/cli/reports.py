@@ -109,8 +109,9 @@ def training(out: Printer, about: Info, model_file: str) -> None:
             for word in (BETTER, NO_BETTER, ONLY_RESTATES, TOO_FEW)
             if counts[word]
         )
-        log.info(f"And {len(rest):,} more ({tally}).")
-        log.info(f"`kbsparql info {shlex.quote(model_file)}` lists them all.")
+        log.info(
+            f"And {len(rest):,} more ({tally}). `kbsparql info {shlex.quote(model_file)}` lists them all."
+        )
     if restated := [row for row in by_size if row.restated_by]:
         example = out.readable(restated[0].predicate), out.readable(out.path(restated[0].restated_by or ""))
         log.info(

@@ -94,7 +94,6 @@ def _print(out: Printer, fields: Sequence[str], rows: Sequence[Any]) -> None:
 
 def _print_stored(store: str, format: str, kind: Any, columns: Sequence[str], rows: Sequence[Any]) -> None:
     """JSON has every field that applies, and the others those that are `columns`."""
-
     nodes = {term for row in rows if format == "table" and "subject" in columns for term in row[:3]}
     names = StoredNames(labels(store, nodes) if nodes else {})
     _print(Printer(cast(Any, names), format), kind._fields if format == "json" else columns, rows)
@@ -123,7 +122,6 @@ def _report(out: Printer, done: kbsparql.Run[Any], kind: Any, as_rows: bool) -> 
 
 def _connected(sources: Any, model: str | None, settings: dict[str, Any]) -> kbsparql.Connection:
     """Takes its options out of the settings."""
-
     settings["into"] = with_update_url(settings["into"], settings.pop("update_url"))
     opening = "graphs", "base", "header", "fetch", "jobs", "scheduler", *GRAPH_OPTIONS
     return kbsparql.connect(sources, model, **{it: settings.pop(it) for it in opening if it in settings})

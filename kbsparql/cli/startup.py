@@ -20,7 +20,6 @@ def spare_imports() -> None:
 
 def defer_unused_numpy() -> None:
     """SciPy copies every name in NumPy, which would load these."""
-
     for name in _UNUSED_IN_NUMPY:
         spec = None if f"numpy.{name}" in sys.modules else importlib.util.find_spec(f"numpy.{name}")
         if spec and spec.loader:

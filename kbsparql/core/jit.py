@@ -167,7 +167,7 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
             logging.getLogger(__name__).info(
                 "Compiling for this machine; later runs skip this."
                 if isinstance(compiled._cache, _Cache)
-                else "Compiling for this machine. To keep the result, set NUMBA_CACHE_DIR to a writable folder."
+                else "Compiling for this machine. To do so once, set NUMBA_CACHE_DIR to a writable folder."
             )
 
     def on_end(self, ended: event.Event) -> None:

@@ -2,7 +2,6 @@
 
 import base64
 import hmac
-import ipaddress
 import re
 from collections.abc import Iterable
 from contextlib import suppress
@@ -11,14 +10,9 @@ from http import HTTPStatus
 from starlette.requests import Request
 
 from kbsparql.server.refusal import Refusal
+from kbsparql.store.remote.url import is_loopback
 
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([^:\[\]]+))(?::[0-9]+)?")
-
-
-def is_loopback(name: str) -> bool:
-    with suppress(ValueError):
-        return ipaddress.ip_address(name).is_loopback
-    return name == "localhost"
 
 
 def check_host(request: Request, allowed: Iterable[str]) -> None:

@@ -20,6 +20,7 @@ from rdflib.paths import MulPath
 from kbsparql import terms
 from kbsparql.errors import KbsparqlError, SourceError, UsageError
 from kbsparql.graph.names import Names
+from kbsparql.model.trained import Trained
 from kbsparql.shacl import component
 from kbsparql.shacl.demands import TARGETS
 from kbsparql.shacl.offline import OfflineGraph
@@ -27,7 +28,6 @@ from kbsparql.shacl.results import ShapeResult, ShapesReport
 from kbsparql.store.opening import is_path, is_store_object
 from kbsparql.store.remote.url import has_scheme
 from kbsparql.store.source import Source
-from kbsparql.tasks.validate import Checker
 
 _log = logging.getLogger(__name__)
 
@@ -102,11 +102,11 @@ def _report(report: rdflib.Graph, shapes: ShapesGraph) -> ShapesReport:
     return ShapesReport(results, [*sorted(it, key=str) for it in in_order])
 
 
-def run_shapes(source_quads: Iterable[Quad], shapes: object, checker: Checker, names: Names) -> ShapesReport:
+def run_shapes(source_quads: Iterable[Quad], shapes: object, model: Trained, names: Names) -> ShapesReport:
     """Validate the union of the quads' graphs, with SHACL's advanced features, and fetch nothing.
 
     shapes: an RDF file, an rdflib graph or a pyoxigraph.Store.
-    checker: lends its model and stays as it is. Values are judged in the quads.
+    Values are judged in the quads, and not in the model's own graph.
     """
     shapes_graph, source = _read(shapes)
     data = _graph(source_quads, "the data")
@@ -120,7 +120,7 @@ def run_shapes(source_quads: Iterable[Quad], shapes: object, checker: Checker, n
         validator = Validator(DataGraph.from_rdflib(data), shacl_graph=shapes_graph, options=options)
         if not _has_targets(validator.shacl_graph):
             raise UsageError(f"No shape in {source.name} has a target, so nothing would be checked.")
-        with component.register(checker._scene.model, this_thread=True):
+        with component.register(model, this_thread=True):
             return _report(validator.run()[1], validator.shacl_graph)  # type: ignore[no-untyped-call]
     except KbsparqlError, MemoryError:
         raise

@@ -3,6 +3,7 @@
 A blank node cannot be named in a query, so its links are left out everywhere, also from the counts.
 """
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -49,7 +50,7 @@ def _values(variables: str, rows: Sequence[Sequence[str]]) -> str:
 
 
 def _batches(entities: Sequence[str]) -> Iterator[tuple[Sequence[str], str]]:
-    for batch in syntax.batches(entities, _VALUES_PER_QUERY):
+    for batch in itertools.batched(entities, _VALUES_PER_QUERY, strict=False):
         yield batch, syntax.values("x", map(NamedNode, batch))
 
 
@@ -137,7 +138,7 @@ class Lookups:
             yield batch, [(x.value, predicate, y.value) for x, y in rows]
 
     def stated(self, links: Sequence[Link]) -> Iterator[Link]:
-        for batch in syntax.batches(links, _VALUES_PER_QUERY):
+        for batch in itertools.batched(links, _VALUES_PER_QUERY, strict=False):
             facts = self.asker.facts("?s ?p ?o", _values("?s ?p ?o", batch))
             for s, p, o in self.asker.select(f"SELECT DISTINCT ?s ?p ?o {{ {facts} }}"):
                 yield s.value, p.value, o.value

@@ -21,7 +21,6 @@ from kbsparql.parallel import Workers, random_stream
 from kbsparql.tasks.missing import has_blank_node, searched_predicates
 from kbsparql.terms import TermLike
 
-_THRESHOLDS = REPORTED_CONFIDENCES
 _BIN_EDGES = 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1.0
 
 
@@ -131,14 +130,16 @@ def judge(model: Trained, rest: RawGraph, hidden: Array, is_named: bool, workers
     """Search as `materialize` does. is_named: the user chose the model's predicates."""
     snapshot, predicted = model.snapshot, model.predictor.predicates
     scope = predicted if is_named else searched_predicates(snapshot, predicted)
-    found = search.Found.ranked(search.above(model.predictor, scope, _THRESHOLDS[0], workers))
+    found = search.Found.ranked(search.above(model.predictor, scope, REPORTED_CONFIDENCES[0], workers))
     triples, confidence = found.where(~has_blank_node(snapshot, found.triples))
     rows = _raw_rows(rest, snapshot, triples)
     right, by_predicate = rows_among(rows, hidden), []
     for number in union(hidden[:, 1], rows[:, 1]):
         own, count = rows[:, 1] == number, int(np.count_nonzero(hidden[:, 1] == number))
         predicate = NamedNode(rest.keys[number])
-        by_predicate.append(_row(predicate, _THRESHOLDS[0], None, count, confidence[own], right[own]))
+        by_predicate.append(
+            _row(predicate, REPORTED_CONFIDENCES[0], None, count, confidence[own], right[own])
+        )
     links = snapshot.links[_are_tried(snapshot), 1]
     stated = np.bincount(links, minlength=len(snapshot.predicates))[scope]
     edges = [(least, below if below < 1 else None) for least, below in itertools.pairwise(_BIN_EDGES)]
@@ -147,7 +148,7 @@ def judge(model: Trained, rest: RawGraph, hidden: Array, is_named: bool, workers
         float(len(hidden) / (len(hidden) + stated.sum())),
         int(snapshot.restatements.are_restated(triples[right]).sum()),
         float(stated @ model.predictor.calibration.missing_share[scope] / max(int(stated.sum()), 1)),
-        [_row(None, least, None, len(hidden), confidence, right) for least in _THRESHOLDS],
+        [_row(None, least, None, len(hidden), confidence, right) for least in REPORTED_CONFIDENCES],
         [_row(None, least, below, len(hidden), confidence, right) for least, below in edges],
         sorted(by_predicate, key=lambda row: (-row.predictions, -row.hidden, str(row.predicate))),
         model.names,

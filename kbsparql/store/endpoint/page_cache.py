@@ -1,13 +1,11 @@
 """The replies of an unfinished download, on disk. Whoever uses one must check it against the server."""
 
 import hashlib
-import os
 import shutil
-import time
 from contextlib import suppress
 from pathlib import Path
 
-_KEPT_SECONDS = 7 * 24 * 3600
+from kbsparql import cache_folder
 
 
 def _hashed(text: str) -> str:
@@ -20,13 +18,10 @@ class PageCache:
     def __init__(self, name: str) -> None:
         self._folder: Path | None = None
         with suppress(OSError, RuntimeError):
-            root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "kbsparql" / "downloads"
+            root = cache_folder.swept("downloads")
             root.mkdir(0o700, parents=True, exist_ok=True)
             root.chmod(0o700)  # fails if it is someone else's
             self._folder = root / _hashed(name)
-            for abandoned in root.iterdir():
-                if abandoned.stat().st_mtime < time.time() - _KEPT_SECONDS:
-                    shutil.rmtree(abandoned, ignore_errors=True)
 
     def get(self, query: str) -> bytes | None:
         with suppress(OSError):

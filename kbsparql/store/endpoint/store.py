@@ -1,5 +1,6 @@
 """An endpoint as a source, and as a place to keep runs."""
 
+import itertools
 import logging
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -81,7 +82,7 @@ class Endpoint:
         return query.quads(self.client.select(query.text), self.name)
 
     def _stored_about(self, subjects: Collection[NamedNode]) -> Iterator[Quad]:
-        for batch in syntax.batches(sorted(subjects, key=str)):
+        for batch in itertools.batched(sorted(subjects, key=str), syntax.VALUES_PER_QUERY, strict=False):
             yield from self._stored(QuadQuery(self._present[0], values=syntax.values("s", batch)))
 
     def about(self, subjects: Collection[NamedNode]) -> Iterator[Quad]:

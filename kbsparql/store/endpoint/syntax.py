@@ -1,7 +1,7 @@
 """Terms as SPARQL text."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 
 from pyoxigraph import Literal, Triple
 
@@ -27,7 +27,3 @@ def digest(parts: Iterable[str], md5: str = "MD5") -> str:
     """The MD5 of some expressions. One that is unbound or fails, as STR of a blank node may, is empty."""
     texts = ', " ", '.join(f'COALESCE(STR({part}), "")' for part in parts)
     return f"{md5}(CONCAT({texts}))"
-
-
-def batches[Item](items: Sequence[Item], size: int = VALUES_PER_QUERY) -> Iterator[Sequence[Item]]:
-    return (items[start : start + size] for start in range(0, len(items), size))

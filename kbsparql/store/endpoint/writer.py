@@ -1,5 +1,6 @@
 """Changing an endpoint so that the change is whole, or counts for nothing."""
 
+import itertools
 import logging
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -118,7 +119,7 @@ class Writer:
 
     def _present(self, quads: list[Quad], entry: Journal | None = None) -> Iterator[Quad]:
         subjects: list[Any] = list({quad.subject for quad in quads})
-        for number, batch in enumerate(syntax.batches(subjects)):
+        for number, batch in enumerate(itertools.batched(subjects, syntax.VALUES_PER_QUERY, strict=False)):
             if entry and number:
                 self._client.update(entry.step())
             yield from self._about(batch)

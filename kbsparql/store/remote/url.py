@@ -20,6 +20,13 @@ def has_scheme(given: object) -> re.Match[str] | None:
     return re.match(r"(?i)[a-z][a-z0-9+]+:/", str(given))
 
 
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
 class Origin(NamedTuple):
     scheme: str
     host: str
@@ -31,10 +38,7 @@ class Origin(NamedTuple):
 
     @property
     def is_loopback(self) -> bool:
-        try:
-            return ipaddress.ip_address(self.host).is_loopback
-        except ValueError:
-            return self.host == "localhost"
+        return is_loopback(self.host)
 
     def includes(self, other: Origin) -> bool:
         """Whether what is meant for this may go to the other: itself, or the same site with TLS."""
