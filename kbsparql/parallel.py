@@ -14,9 +14,9 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
-lazy from tqdm import tqdm
 
 from kbsparql.options import check_whole
+lazy from kbsparql.bar import Bar
 lazy from kbsparql.journal import Journal
 
 
@@ -50,9 +50,9 @@ def random_stream(seed: int, purpose: str, *item: int) -> np.random.Generator:
     return np.random.default_rng([seed, *purpose.encode(), *map(int, item)])
 
 
-def progress(label: str | None, total: int | None = None, items: Iterable[Any] | None = None) -> tqdm[Any]:
+def progress(label: str | None, total: int | None = None, items: Iterable[Any] | None = None) -> Bar:
     """A bar on standard error, shown only on a terminal and for work that takes a while."""
-    return tqdm(
+    return Bar(
         items, desc=label, total=total, disable=None if label else True, leave=False, delay=0.3, unit=""
     )
 

@@ -59,6 +59,8 @@ WELL_KNOWN_PREFIXES = {
     "dbr": "http://dbpedia.org/resource/",
     "wd": "http://www.wikidata.org/entity/",
     "wdt": "http://www.wikidata.org/prop/direct/",
+    "p": "http://www.wikidata.org/prop/",
+    "ps": "http://www.wikidata.org/prop/statement/",
 }
 
 LABEL_PREDICATES = (

@@ -108,6 +108,15 @@ def test_an_evaluations_table_lists_only_predicates_that_were_judged(cli, films_
     assert [line.split()[0] for line in table.out.splitlines()] == ["predicate", "starred", "all"]
     assert "1 predicate(s) have no test triple that can be judged" in table.err
     assert len(cli("evaluate", films_file, test, "--format", "json").records()) == 3
+    only = cli("evaluate", films_file, test, "--predicate", "ex:starredIn", "--format", "json")
+    assert [(row["triples"], row["unseen"], row["mrr"]) for row in only.records()] == [(1, 0, 1.0)] * 2
+
+
+def test_a_failure_prints_its_message_and_nothing_else():
+    done = subprocess.run(
+        [sys.executable, "-m", "kbsparql", "info", "absent.kbm"], capture_output=True, text=True
+    )
+    assert done.returncode == 2 and len(done.stderr.splitlines()) == 1
 
 
 def test_users_text_stays_text(cli, tmp_path):

@@ -1,10 +1,9 @@
 """Asking, saving and loading a model."""
 
-import functools
 import itertools
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -29,7 +28,7 @@ from kbsparql.terms import Node, TermLike
 lazy from kbsparql.display.model_report import write_report
 lazy from kbsparql.display.results import displayed
 lazy from kbsparql.graph.triple_sources import are_sources, candidates_in, triples_in
-lazy from kbsparql.graph.triples import Candidate
+lazy from kbsparql.graph.triples import Candidate, TripleLike
 lazy from kbsparql.shacl.component import register
 lazy from kbsparql.sparql.in_oxigraph import StoreFunctions
 lazy from kbsparql.sparql.in_rdflib import Registration
@@ -53,7 +52,6 @@ def listed(given: Any) -> list[Any]:
 
 
 def _candidates(triples: Any, state: Trained, header: bool | None, fetch: bool) -> list[Candidate]:
-
     return list(candidates_in(triples, ReadOptions(header=header, fetch=fetch), state.snapshot.valued))
 
 
@@ -197,6 +195,7 @@ class Model:
         test: Any,
         known: Any = (),
         *,
+        predicates: Terms | None = None,
         negatives: Any = None,
         valid: Any = None,
         valid_negatives: Any = None,
@@ -206,6 +205,7 @@ class Model:
         """Filtered MRR and Hits@k on test triples, given as for `score`.
 
         known: more true triples, or a list of files of them, that are not to count as rivals.
+        predicates: use only the triples of these.
         negatives: false triples, to measure accuracy and AUC-PR as well. The thresholds come from
         `valid` and `valid_negatives`, or else from cross-validation.
 
@@ -215,9 +215,12 @@ class Model:
         if (valid is None) != (valid_negatives is None) or (negatives is None and valid is not None):
             raise UsageError("--valid and --valid-negatives go together, and with --negatives.")
         state = self._state()
-        read_triples = functools.partial(
-            triples_in, options=ReadOptions(header=header, fetch=fetch), valued=state.snapshot.valued
-        )
+        chosen = None if predicates is None else set(map(state.predicted, listed(predicates)))
+
+        def read_triples(given: Any) -> Iterator[TripleLike]:
+            found = triples_in(given, ReadOptions(header=header, fetch=fetch), state.snapshot.valued)
+            return (it for it in found if chosen is None or state.names.find([*it][1], "predicate") in chosen)
+
         tested = list(read_triples(test))
         validation = None if valid is None else (list(read_triples(valid)), read_triples(valid_negatives))
         true = itertools.chain.from_iterable(map(read_triples, known if are_sources(known) else [known]))

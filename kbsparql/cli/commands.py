@@ -261,16 +261,21 @@ def info(model: str, html: str | None, format: str, jobs: int | None) -> None:
 @click.option(
     "--known", metavar="FILE", multiple=True, help="More true triples, which are not to count as rivals."
 )
+@click.option("--predicate", "predicates", metavar="P", multiple=True, help="Use only the triples of these.")
 @click.option("--negatives", metavar="FILE", help="False triples, to measure accuracy and AUC-PR too.")
 @click.option("--valid", metavar="FILE", help="True triples to choose the thresholds on.")
 @click.option("--valid-negatives", metavar="FILE", help="False triples to choose thresholds on.")
 @file_options
 @format_option
 @jobs_option
-def evaluate(model: str, test_file: str, format: str, jobs: int | None, **files: Any) -> None:
+def evaluate(
+    model: str, test_file: str, predicates: tuple[str, ...], format: str, jobs: int | None, **files: Any
+) -> None:
     """Measure filtered MRR and Hits@k on test triples."""
     opened = kbsparql.load(model, jobs=jobs, mapped=True)
-    reports.evaluation(Printer(opened.names, format), opened.evaluate(test_file, **files))
+    reports.evaluation(
+        Printer(opened.names, format), opened.evaluate(test_file, predicates=predicates or None, **files)
+    )
 
 
 @cli.command()

@@ -8,7 +8,6 @@ import traceback
 from typing import NoReturn
 
 import click
-lazy from tqdm import tqdm
 
 from kbsparql.cli import startup
 from kbsparql.cli.commands import cli
@@ -17,6 +16,7 @@ from kbsparql.cli.serve_command import serve
 from kbsparql.cli.space_commands import similar, taxonomy
 from kbsparql.cli.validate_command import validate
 from kbsparql.errors import KbsparqlError
+lazy from kbsparql.bar import Bar
 
 _FAILED = 2
 
@@ -28,8 +28,7 @@ cli.add_command(taxonomy)
 
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-
-        tqdm.write(printable(record.getMessage()), file=sys.stderr)
+        Bar.write(printable(record.getMessage()), file=sys.stderr)
 
 
 def run(arguments: list[str] | None = None) -> int:

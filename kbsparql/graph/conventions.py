@@ -10,7 +10,7 @@ from kbsparql.graph.names import Names
 from kbsparql.options import GraphOptions, local_language
 lazy from kbsparql.graph.raw import RawGraph
 
-_WIKIDATA = terms.WELL_KNOWN_PREFIXES["wdt"]
+_WIKIDATA, _WIKIDATA_ENTITY = terms.WELL_KNOWN_PREFIXES["wdt"], terms.WELL_KNOWN_PREFIXES["wd"]
 USUAL_TYPE_PREDICATES = terms.TYPE, _WIKIDATA + "P31"
 USUAL_SUBCLASS_PREDICATES = terms.SUBCLASS, _WIKIDATA + "P279"
 
@@ -52,4 +52,7 @@ class Conventions:
         numbers = [raw.number(iri) for iri in (*self.label_predicates, *terms.LABEL_PREDICATES)]
         rows = raw.rows[np.isin(raw.rows[:, 1], numbers) & raw.is_literal[raw.rows[:, 2]]]
         found = ((raw.keys[s], raw.keys[p], raw.literals[o]) for s, p, o in rows.tolist())
-        return terms.best_labels(found, self.language, self.label_predicates)
+        labels = terms.best_labels(found, self.language, self.label_predicates)
+        # Wikidata labels the entity wd:P27, and links by wdt:P27.
+        direct = (it for it in labels if it.startswith(_WIKIDATA_ENTITY + "P"))
+        return {_WIKIDATA + it.removeprefix(_WIKIDATA_ENTITY): labels[it] for it in direct} | labels

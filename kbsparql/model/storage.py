@@ -30,7 +30,6 @@ from kbsparql.options import SOFTMAX, TrainingOptions
 
 
 def save(model: Trained, path: Path) -> None:
-
     ranker = model.predictor.ranker
     families = ranker.families
     path_models = families.path_models.values()

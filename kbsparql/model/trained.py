@@ -54,7 +54,6 @@ class Trained(Shared):
 
     @cached_property
     def closeness(self) -> Closeness:
-
         return Closeness(self.snapshot, self.predictor.ranker.families.factors.A)
 
     def predicted(self, given: TermLike) -> int:

@@ -15,7 +15,8 @@ lazy import resource  # Windows lacks it, and is told that it cannot serve
 
 import psutil
 from threadpoolctl import threadpool_limits
-from tqdm import tqdm
+
+from kbsparql.bar import Bar
 
 _SECCOMP_ALLOW, _SECCOMP_FAIL_WITH = 0x7FFF0000, 0x00050000
 _parents_streams: list[object] = []
@@ -40,7 +41,7 @@ def leave_parent(keep: int) -> None:
     # Another thread may have held the locks of these at the fork.
     _parents_streams.extend((sys.stdout, sys.stderr))
     sys.stdout = sys.stderr = os.fdopen(nowhere, "w")
-    tqdm.set_lock(threading.RLock())
+    Bar.set_lock(threading.RLock())
     logging.disable()
     threadpool_limits(1)
 

@@ -60,7 +60,6 @@ def _graphs(parameters: list[tuple[str, str]]) -> tuple[NamedNode, ...]:
 
 
 def _of_wrapper(wrapper: Any) -> Address:
-
     query, update = parse_url(wrapper.endpoint), parse_url(wrapper.updateEndpoint, "update URL")
     parameters = [(name, value) for name, values in wrapper.parameters.items() for value in values]
     login = wrapper.user or "", wrapper.passwd or "", wrapper.http_auth == DIGEST

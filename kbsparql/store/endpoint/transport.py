@@ -62,7 +62,6 @@ class Transport:
         )
 
     def _request(self, url: Url, text: str, is_update: bool, accept: str) -> urllib.request.Request:
-
         wrapper = SPARQLWrapper.SPARQLWrapper(url.requested, agent=self._agent)
         wrapper.setMethod(SPARQLWrapper.POST)
         wrapper.setOnlyConneg(True)

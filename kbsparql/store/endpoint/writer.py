@@ -32,7 +32,6 @@ class _OvertakenError(WriteError):
 
 
 def _shown(label: str, operations: list[str]) -> Iterable[str]:
-
     return progress(label, items=operations)
 
 
