@@ -250,3 +250,12 @@ def test_label_options_are_kept_and_change_no_prediction(cli, model, tickets, tm
     assert kbsparql.connect(source, path, language="en").label(ex("team0")) == "Print"
     assert cli("train", tickets, "--output", path, "--language", "French!").fails_with("French!")
     assert cli("train", tickets, "--output", path, "--label-predicate", "ex:nome").fails_with("ex:nome")
+
+
+def test_a_wikidata_predicate_has_the_label_of_its_entity(tmp_path):
+    wd, wdt, label = *map(terms.WELL_KNOWN_PREFIXES.get, ("wd", "wdt")), terms.RDFS + "label"
+    lines = [f"<{wd}Q1> <{wdt}P27> <{wd}Q2> ; <{wdt}P19> <{wd}Q3> .", f'<{wdt}P19> <{label}> "born in" .']
+    lines += [f'<{wd}P27> <{label}> "citizen of" .', f'<{wd}P19> <{label}> "place of birth" .']
+    names = snapshot_of(turtle(tmp_path, lines)).names
+    assert [names.label(names.predicate_term(number)) for number in (0, 1)] == ["born in", "citizen of"]
+    assert names.predicate("citizen of") == names.predicate("wdt:P27")

@@ -59,7 +59,7 @@ def validation(demo):
 def run(demo):
     def call(shapes, *more):
         quads = [*Source(DEMO).facts(), *(ox.Quad(*triple, ex("graph")) for triple in more)]
-        return run_shapes(quads, shapes, Checker(demo._state()), demo.names)
+        return run_shapes(quads, shapes, demo._state(), demo.names)
 
     return call
 
