@@ -195,18 +195,24 @@ def _rows(
             yield task.name, times
     served = bench.served([task for task, _ in queries]) if queries else {}
     yield from ((task.name, times + served[task.name]) for task, times in queries)
-    yield "starting the server", [None, None, None, *served.get("serve", ())]
-    yield "predict, times the imports", [bench.predict_ratio(asking)]
+    if served:
+        yield "starting the server", [None, None, None, *served["serve"]]
+    if is_wanted(name := "predict an object, times the imports"):
+        yield name, [bench.predict_ratio(asking)]
 
 
 @click.command(help=__doc__)
 @click.argument("file", type=arguments.FILE)
 @click.option("--model", type=arguments.FILE, help="One that was trained on FILE, to spare the training.")
+@click.option("--only", metavar="WORD", multiple=True, help="Time only the tasks with this in their name.")
 @click.option("--skip", metavar="WORD", multiple=True, help="Leave out the tasks with this in their name.")
 @arguments.effort
-def main(file: Path, model: Path | None, skip: tuple[str, ...], effort: str) -> None:
+def main(file: Path, model: Path | None, only: tuple[str, ...], skip: tuple[str, ...], effort: str) -> None:
+    def is_wanted(name: str) -> bool:
+        return any(it in name for it in only or [""]) and not any(it in name for it in skip)
+
     with tempfile.TemporaryDirectory() as scratch:
-        rows = _rows(file, Path(scratch), model, effort, lambda name: not any(it in name for it in skip))
+        rows = _rows(file, Path(scratch), model, effort, is_wanted)
         cells = ([name, *("" if it is None else f"{it:.3g}" for it in times)] for name, times in rows)
         tables.print_table(HEADER, (row + [""] * (len(HEADER) - len(row)) for row in cells))
 
