@@ -175,7 +175,7 @@ def _rows(
     bench = _Bench(file, scratch)
     training = "train", file, "--effort", effort, "--output", scratch / "model.kbm"
     yield "--help", [bench.typed(Task("", ["--help"]))]
-    yield "import numba, pyoxigraph", [_again(0, lambda: bench.run(*_IMPORTS))]
+    yield "import numba, pyoxigraph", [statistics.median(bench.run(*_IMPORTS) for _ in range(_REPEATS))]
     if given:
         bench.model = given
     else:

@@ -6,10 +6,11 @@ import sys
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from graphs import FILMS
 from scipy import sparse
 
 import kbsparql
-from benchmarks import answering, child, compare, internals, results, threads
+from benchmarks import answering, child, commands, compare, internals, results, threads
 from benchmarks.dataset import SPLITS, Dataset, plain_file, read_plain
 from benchmarks.experiments import countries, one_relation, penalty, relation, whole
 from benchmarks.experiments.__main__ import main as experiments
@@ -279,3 +280,11 @@ def test_answering_is_timed_in_both_orders(tiny, tmp_path):
     kbsparql.train(tiny / "train.tsv.gz", effort="quick").save(tmp_path / "tiny.kbm")
     rows = table_rows(call(answering.main, tiny, tmp_path / "tiny.kbm", "--predicates", 1, "--count", 20))
     assert [row[2] for row in rows[:2]] == ["subjects", "objects"] and rows[-1][0] == "each its own"
+
+
+def test_commands_are_timed_through_each_interface(films_file, monkeypatch):
+    monkeypatch.setattr(commands, "_SHORT_SECONDS", 0)
+    monkeypatch.setattr(commands, "_REPEATS", 1)
+    rows = table_rows(call(commands.main, FILMS, "--model", films_file, "--only", "kb:object"))
+    assert [row[0] for row in rows[2:]] == ["SPARQL: kb:object", "starting the server"]
+    assert min(map(float, rows[2][1:])) > 0

@@ -23,6 +23,24 @@ def test_help_does_not_load_numba():
     )
     assert done.returncode == 0 and "materialize" in done.stdout
     assert "click" in done.stderr and "numba" not in done.stderr and "scipy" not in done.stderr
+    assert "rdflib" not in done.stderr
+
+
+def test_one_question_loads_nothing_that_only_other_work_needs(films_file):
+    asked = "predict", films_file, "--subject", "ex:ford", "--predicate", "ex:played"
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", *KBSPARQL[1:], *asked], capture_output=True, text=True
+    )
+    loaded = {line.rpartition("| ")[2].strip() for line in done.stderr.splitlines()}
+    assert done.returncode == 0 and "numba" in loaded
+    assert not loaded & {
+        "rdflib",
+        "jinja2",
+        "sklearn",
+        "psutil",
+        "kbsparql.model.training",
+        "kbsparql.graph.raw",
+    }
 
 
 def test_each_command_has_a_python_method():

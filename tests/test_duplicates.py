@@ -7,7 +7,7 @@ import numpy as np
 import pyoxigraph as ox
 import pytest
 from graphs import ROOT, ex, loaded, random_triples, store_of
-from scipy import sparse
+from scipy import linalg, sparse
 
 import kbsparql
 from benchmarks.planted import SAME_AS, planted
@@ -243,7 +243,7 @@ def test_agree_matches_numpy():
     grams /= grams.sum(axis=1, keepdims=True)
     covered = grams @ (grams > 0).T
     spelt = np.maximum(0, ((covered + covered.T) / 2 - matching.BY_CHANCE) / (1 - matching.BY_CHANCE))
-    match, weights = sparse.block_diag([alike, spelt]).toarray(), has * (0.1 + luck.random(has.shape))
+    match, weights = linalg.block_diag(alike, spelt), has * (0.1 + luck.random(has.shape))
     facts = matching.Facts(
         np.append(0, np.cumsum(has.any(axis=2).sum(axis=1))),
         np.nonzero(has.any(axis=2))[1].astype(np.int32),
