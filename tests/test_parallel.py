@@ -1,7 +1,10 @@
 """The threads that work is split over."""
 
+import time
+
 import threadpoolctl
 
+from kbsparql.once import built_once
 from kbsparql.parallel import Workers
 
 
@@ -18,3 +21,18 @@ def test_overlapping_workers_keep_blas_on_one_thread_and_then_restore_it():
             first.__exit__()
             assert blas_threads() == {1}
         assert blas_threads() == before == {2}
+
+
+def test_threads_that_ask_together_share_one_build():
+    builds = []
+
+    class Graph:
+        @built_once
+        def index(self):
+            builds.append(object())
+            time.sleep(0.05)  # while the others arrive
+            return builds[-1]
+
+    graph = Graph()
+    with Workers(4) as workers:
+        assert workers.map(lambda _: graph.index, range(4)) == builds * 4 and len(builds) == 1

@@ -1,7 +1,6 @@
 """The latent family's weights."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from kbsparql.core import rescal
 from kbsparql.core.arrays import Array
 from kbsparql.graph.evidence import Evidence
+from kbsparql.once import built_once
 from kbsparql.parallel import Shared
 
 
@@ -40,7 +40,7 @@ class Factors(Shared):
         """As the solver gave them."""
         return self.R if self.solved is None else self.R / self.solved.sharpness[:, None, None]
 
-    @cached_property
+    @built_once
     def compact(self) -> rescal.Compact:
         return rescal.Compact.of(self.A)
 

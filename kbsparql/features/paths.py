@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import scipy
@@ -18,6 +17,7 @@ from kbsparql.features.settings import Effort
 from kbsparql.features.trie import PathTrie
 from kbsparql.graph.evidence import Evidence, Path
 from kbsparql.graph.walking import Walking
+from kbsparql.once import built_once
 
 _TOUCHED_RIVALS = 20
 _DRAWN_RIVALS = 8
@@ -39,11 +39,11 @@ class PathModel:
     prior_mix: Array
     self_score: float
 
-    @cached_property
+    @built_once
     def trie(self) -> PathTrie:
         return PathTrie(self.paths)
 
-    @cached_property
+    @built_once
     def node_weights(self) -> Array:
         weights = np.zeros((self.trie.nodes, 2), np.float32)
         weights[self.trie.rules] = self.weights

@@ -17,6 +17,7 @@ from kbsparql.graph.raw import RawGraph
 from kbsparql.graph.snapshot import Snapshot
 from kbsparql.graph.triple_sources import are_sources, is_source
 from kbsparql.graph.triples import Candidate, as_candidate
+from kbsparql.once import built_once
 from kbsparql.options import DEFAULT_BASE
 from kbsparql.store import literals, table_cells
 from kbsparql.store.opening import is_store_object
@@ -103,7 +104,7 @@ class _Reader:
         typed = literals.typed(text, terms.WELL_KNOWN_PREFIXES | self._graph.prefixes)
         return self._values.get(text) or typed or Literal(text)
 
-    @functools.cached_property
+    @built_once
     def _values(self) -> dict[str, Literal]:
         return {literal.value: literal for literal in self._graph.literals.values()}
 

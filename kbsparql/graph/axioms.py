@@ -1,7 +1,6 @@
 """What a graph declares about its classes and properties, in RDFS and OWL."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -9,6 +8,7 @@ from scipy import sparse
 from kbsparql.core.arrays import Array, distinct_rows, ids
 from kbsparql.graph.hierarchy import incidence, reachable
 from kbsparql.graph.term_index import TermIndex
+from kbsparql.once import built_once
 from kbsparql.terms import OWL, RDF, RDFS, SUBCLASS, TYPE
 lazy from kbsparql.graph.raw import RawGraph
 
@@ -86,13 +86,13 @@ class Axioms:
         steps = np.concatenate([self._pairs(SUBCLASS), self._both_ways(_SAME_CLASS)])
         return reachable(classes, self._matrix(steps))
 
-    @cached_property
+    @built_once
     def ranges(self) -> sparse.csr_array:
         """Entry (r, c) is not 0 if the answers of relation r are declared to be of class c."""
         declared = self._pairs(_RANGE) * [2, 1], self._pairs(_DOMAIN) * [2, 1] + [1, 0]
         return self._matrix(np.concatenate(declared), 2)
 
-    @cached_property
+    @built_once
     def disjoint(self) -> sparse.csr_array:
         """Entry (c, d) is not 0 if the two classes are declared to share no instance."""
         groups = self._matrix(self._pairs(_MEMBERS))

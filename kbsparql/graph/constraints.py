@@ -1,6 +1,5 @@
 """The triples that a graph rules out: those that users have denied, and those that break its ontology."""
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from kbsparql.graph.eligible import Eligible
 from kbsparql.graph.hierarchy import incidence
 from kbsparql.graph.links import LinkGraph
 from kbsparql.graph.term_index import TermIndex
+from kbsparql.once import built_once
 from kbsparql.parallel import Shared
 
 REASONS = {
@@ -98,7 +98,7 @@ class Constraints(Shared):
         """For each triple, were it not stated, a key of REASONS."""
         return objection.objections(self.bars(predicate), ids(subjects), ids(objects))
 
-    @cached_property
+    @built_once
     def classes(self) -> Disjointness:
         graph, declared, apart = self._graph, self._declared, self._declared.disjoint
         numbers = declared.terms.find_all(list(self._entities.keys))

@@ -3,7 +3,6 @@
 import itertools
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -16,6 +15,7 @@ from kbsparql.graph.raw import RawGraph
 from kbsparql.graph.scaffolding import without_scaffolding
 from kbsparql.graph.snapshot import Snapshot
 from kbsparql.graph.spelling import grams_of
+from kbsparql.once import built_once
 from kbsparql.parallel import progress
 
 FORTH, BACK, VALUE = WAYS = range(3)
@@ -83,7 +83,7 @@ class Descriptions:
         is_name = np.bincount(relations, self.is_name, len(relations)) > 0
         return replace(self, rows=distinct_rows(entities, relations[old], values), is_name=is_name)
 
-    @cached_property
+    @built_once
     def facts(self) -> Facts:
         entities, relations, values = self.rows.T
         _, which, holders = np.unique(
@@ -97,17 +97,17 @@ class Descriptions:
         weights = rarity(holders, self.entity_count)[which] / np.sqrt(repeats, dtype=np.float32)
         return Facts(offsets_of(groups), ids(relations[starts[:-1]]), starts, ids(values), weights)
 
-    @cached_property
+    @built_once
     def relations(self) -> sparse.csr_array:
         """Entry (e, r) counts the facts of entity e with relation r."""
         return incidence(self.rows[:, 0], self.rows[:, 1], (self.entity_count, len(self.is_name)))
 
-    @cached_property
+    @built_once
     def values(self) -> sparse.csr_array:
         """Entry (e, v) is 1 if entity e has the value v, by any relation."""
         return self._counts.sign()
 
-    @cached_property
+    @built_once
     def _counts(self) -> sparse.csr_array:
         shape = self.entity_count, self.entity_count + self.grams.shape[0]
         return incidence(self.rows[:, 0], self.rows[:, 2], shape)

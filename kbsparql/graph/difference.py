@@ -1,7 +1,6 @@
 """A graph before and after a change."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from kbsparql.core.arrays import NOBODY, Array, distinct_rows, ids, rows_among
 from kbsparql.graph.alignment import aligned
 from kbsparql.graph.raw import RawGraph
 from kbsparql.graph.scaffolding import without_scaffolding
+from kbsparql.once import built_once
 
 
 def distinct(rows: Array) -> Array:
@@ -61,18 +61,18 @@ class Difference:
             )
         return Difference(before, after)
 
-    @cached_property
+    @built_once
     def _facts(self) -> tuple[Array, Array]:
         """Before and after. An addition can turn what was stated into scaffolding."""
         after = without_scaffolding(self.after, False).rows
         return after[:0] if self.before is None else without_scaffolding(self.before, False).rows, after
 
-    @cached_property
+    @built_once
     def added(self) -> Array:
         """Rows of facts."""
         return _beyond(*self._facts[::-1])
 
-    @cached_property
+    @built_once
     def removed(self) -> Array:
         return _beyond(*self._facts)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from kbsparql.core.arrays import distinct
 from kbsparql.graph.term_index import TermIndex
+from kbsparql.once import built_once
 
 _SEARCHES = 20  # together they cost about as much as a table of all names
 _ESCAPES = "%", "\\"
@@ -32,7 +33,7 @@ class Directory:
             by_last_part[self._last_part(key)].append(number)
         return by_last_part | by_label
 
-    @functools.cached_property
+    @built_once
     def whole(self) -> dict[str, list[int]]:
         """Terms by label. The last part of an IRI serves where no term has that label."""
         return self._table(zip(range(len(self._index)), self._index.keys, self._index.labels, strict=True))
@@ -48,7 +49,7 @@ class Directory:
             self._searches_left = 0
         return self._table((number, keys[number], "") for number in likely).get(name, [])
 
-    @functools.cached_property
+    @built_once
     def _shared(self) -> set[str]:
         return {label for label, count in Counter(self._index.labels).items() if count > 1}
 

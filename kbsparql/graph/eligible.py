@@ -1,13 +1,12 @@
 """Which terms can stand at the ends of a predicted link."""
 
-from functools import cached_property
-
 import numpy as np
 
 from kbsparql import terms
 from kbsparql.core.arrays import Array
 from kbsparql.graph.links import LinkGraph
 from kbsparql.graph.term_index import TermIndex
+from kbsparql.once import built_once
 from kbsparql.parallel import Shared
 
 BUILT_IN = terms.RDF, terms.RDFS, terms.OWL, terms.XSD
@@ -23,28 +22,28 @@ class Eligible(Shared):
             mask[self._entities.starting_with(start)] = True
         return mask
 
-    @cached_property
+    @built_once
     def _is_literal(self) -> Array:
         return self._starting_with(terms.LITERAL_START)
 
-    @cached_property
+    @built_once
     def _is_built_in(self) -> Array:
         return self._starting_with(*BUILT_IN)
 
-    @cached_property
+    @built_once
     def _is_of_a_list(self) -> Array:
         mask = self._starting_with(terms.RDF + "nil")
         for name in "first", "rest":
             mask[self._graph.edges(2 * self._predicates.find(terms.RDF + name))[0]] = True
         return mask
 
-    @cached_property
+    @built_once
     def _takes_entities(self) -> Array:
         links = self._graph.links[: None if self._is_literal.any() else 0]
         literals = np.bincount(links[self._is_literal[links[:, 2]], 1], minlength=len(self._predicates))
         return (literals == 0) | (literals < self._graph.link_counts)
 
-    @cached_property
+    @built_once
     def subjects(self) -> Array:
         return ~(self._is_literal | self._is_built_in | self._is_of_a_list)
 
@@ -56,7 +55,7 @@ class Eligible(Shared):
         fits[special] = ~self._is_of_a_list[special]
         return fits
 
-    @cached_property
+    @built_once
     def _with_one_more(self) -> tuple[Array, Array]:
         return np.append(self.subjects, True), np.append(self._is_of_a_list, False)
 
@@ -68,13 +67,13 @@ class Eligible(Shared):
             fits &= ~(self._is_built_in.take(objects, mode="clip") & (objects < len(self._entities)))
         return fits
 
-    @cached_property
+    @built_once
     def links(self) -> Array:
         """Whether each of the graph's links could have been predicted."""
         graph = self._graph
         parts = (self.admits(p, *graph.edges(2 * p)) for p in range(graph.predicate_count))
         return np.concatenate([np.zeros(0, bool), *parts])
 
-    @cached_property
+    @built_once
     def link_counts(self) -> Array:
         return np.bincount(self._graph.links[self.links, 1], minlength=self._graph.predicate_count)

@@ -4,7 +4,6 @@ import bisect
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -29,6 +28,7 @@ from kbsparql.graph.hierarchy import incidence, type_closure
 from kbsparql.graph.profiles import Profiles, adjacent_of, column_blocks, counted_rows, neighbours_of
 from kbsparql.graph.tokens import Tokens
 from kbsparql.graph.walking import Walking, directed, grouped, steps_of
+from kbsparql.once import built_once
 from kbsparql.parallel import Shared, blocks, checkpoint
 from kbsparql.store.property_path import PropertyPath
 
@@ -95,11 +95,11 @@ class LinkGraph(Walking, Shared):
         """The same terms with other links, which may repeat and come in any order."""
         return replace(self, links=ids(distinct_rows(*links[:, [1, 0, 2]].T)[:, [1, 0, 2]]))
 
-    @cached_property
+    @built_once
     def link_counts(self) -> Array:
         return np.diff(self._first_link)
 
-    @cached_property
+    @built_once
     def _first_link(self) -> Array:
         # NumPy's own search would first copy the column.
         return np.array([bisect.bisect_left(self.links[:, 1], it) for it in range(self.predicate_count + 1)])
@@ -122,12 +122,12 @@ class LinkGraph(Walking, Shared):
         owner, relation, *edges = grouped(*self.directed())
         return Adjacency(offsets_of(np.bincount(owner, minlength=self.entity_count)), relation, *edges)
 
-    @cached_property
+    @built_once
     def adjacency(self) -> Adjacency:
         """Kept only for mining."""
         return self._by_entity()
 
-    @cached_property
+    @built_once
     def steps(self) -> Steps:
         return steps_of(*self.directed(), self.relation_count, self.entity_count)
 
@@ -154,7 +154,7 @@ class LinkGraph(Walking, Shared):
                 int(support[at]),
             )
 
-    @cached_property
+    @built_once
     def given(self) -> GivenPaths:
         return GivenPaths(self.property_paths, self.links, self.relation_count)
 
@@ -163,13 +163,13 @@ class LinkGraph(Walking, Shared):
     ) -> Iterator[tuple[slice, Reach]]:
         return self.given.walk(super().walk, trie, sources, relation, hidden, breadth)
 
-    @cached_property
+    @built_once
     def instances(self) -> sparse.csr_array:
         """Entry (e, c) is 1 if e rdf:type/rdfs:subClassOf* c."""
         typed, subclass = self.edges(2 * self.type_predicate), self.edges(2 * self.subclass_predicate)
         return type_closure(self.entity_count, typed, subclass)
 
-    @cached_property
+    @built_once
     def _surroundings(self) -> tuple[sparse.csr_array, Neighbours]:
         first_group, relation, first_edge, _ = adjacency = self._by_entity()
         counts = np.diff(first_edge).astype(np.float32), relation, ids(first_group)
@@ -180,7 +180,7 @@ class LinkGraph(Walking, Shared):
         """Entry (e, r) counts the edges that entity e has of relation r."""
         return self._surroundings[0]
 
-    @cached_property
+    @built_once
     def neighbours(self) -> Neighbours:
         return self._surroundings[1]
 
@@ -190,18 +190,18 @@ class LinkGraph(Walking, Shared):
         )
         return sparse.hstack([self.edge_counts, literals], format="csr")
 
-    @cached_property
+    @built_once
     def types(self) -> sparse.csr_array:
         columns, shape = np.flatnonzero(self.classes >= 0), (self.entity_count, len(self.classes))
         return (self.instances @ incidence(self.classes[columns], columns, shape)).sorted_indices()
 
-    @cached_property
+    @built_once
     def profile_rows(self) -> Weighted:
         nobody = sparse.csr_array((self.entity_count,) * 2, dtype=np.float32)
         adjacent = adjacent_of(self.neighbours) if self.looks_around else nobody
         return counted_rows(self.types, self._counts(), adjacent, self.tokens)
 
-    @cached_property
+    @built_once
     def profiles(self) -> Profiles:
         typing = frozenset(
             2 * p + way for p in (self.type_predicate, self.subclass_predicate) for way in (0, 1)

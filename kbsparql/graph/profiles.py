@@ -1,7 +1,5 @@
 """What surrounds each entity: the types and relations within one step, and its literals' tokens."""
 
-from functools import cached_property
-
 import numpy as np
 from scipy import sparse
 
@@ -9,6 +7,7 @@ from kbsparql.core import linear, pairs, profile
 from kbsparql.core.arrays import Adjacency, Array, Lists, Weighted, ids
 from kbsparql.core.profile import Block
 from kbsparql.graph.tokens import Tokens
+from kbsparql.once import built_once
 
 WIDEST_COMMON_NEIGHBOUR = 200
 
@@ -80,18 +79,18 @@ class Profiles:
         offsets, columns = self.rows.columns
         return sparse.csr_array((values, columns, ids(offsets)), self._shape)
 
-    @cached_property
+    @built_once
     def degree(self) -> Array:
         counts = self._with_values(self.rows.counts)[:, [self.column(Block.DEGREE)]]
         return counts.toarray().ravel().astype(np.float64)
 
-    @cached_property
+    @built_once
     def matrix(self) -> sparse.csr_array:
         counts, columns = self.rows.counts, self.rows.columns.entities
         is_logged = np.isin(self.blocks, [Block.COUNTS, Block.DEGREE])[columns]
         return self._with_values(np.log1p(counts, out=np.ones_like(counts), where=is_logged))
 
-    @cached_property
+    @built_once
     def by_column(self) -> Weighted:
         """The transposed `matrix`."""
         transposed = self.matrix.tocsc()

@@ -1,7 +1,6 @@
 """A part of a graph, which knows where its knowledge ends."""
 
 from dataclasses import dataclass, field, fields
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -9,6 +8,7 @@ from scipy import sparse
 from kbsparql.core.arrays import Array, ids
 from kbsparql.core.pairs import Neighbours
 from kbsparql.graph.links import LinkGraph
+from kbsparql.once import built_once
 
 WIDEST_GROUP = 5000
 """More edges of one entity and relation are counted, and never pulled. No walk is as broad."""
@@ -42,7 +42,7 @@ class PulledGraph(LinkGraph):
     def of(graph: LinkGraph, sizes: Array) -> PulledGraph:
         return PulledGraph(*(getattr(graph, it.name) for it in fields(LinkGraph)), sizes=sizes)  # type: ignore[misc]
 
-    @cached_property
+    @built_once
     def plain(self) -> LinkGraph:
         """Every link that is here, from both its ends."""
         return LinkGraph(*(getattr(self, it.name) for it in fields(LinkGraph)))
@@ -62,7 +62,7 @@ class PulledGraph(LinkGraph):
         """Of each group in the store. 0 for an entity that was not counted."""
         return _looked_up(_keys(*self.sizes.T[:2]), self.sizes[:, 2], _keys(entities, relations), 0)
 
-    @cached_property
+    @built_once
     def _held(self) -> tuple[Array, Array]:
         return np.unique(_keys(*self.plain.directed()[:2]), return_counts=True)
 
@@ -89,7 +89,7 @@ class PulledGraph(LinkGraph):
     def leading_to(self, relation: int, answer: int) -> Array:
         return self.plain.leading_to(relation, answer)
 
-    @cached_property
+    @built_once
     def neighbours(self) -> Neighbours:
         """None: they would be known for some entities and not for others."""
         return self.with_links(self.links[:0]).neighbours

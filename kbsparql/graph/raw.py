@@ -5,7 +5,6 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
@@ -15,6 +14,7 @@ from kbsparql import memory, terms
 from kbsparql.core.arrays import NOBODY, Array, distinct, ids
 from kbsparql.errors import TooLittleDataError
 from kbsparql.graph.term_index import TermIndex
+from kbsparql.once import built_once
 from kbsparql.parallel import progress
 from kbsparql.store.literals import canonical
 lazy from kbsparql.store.source import Review, Source
@@ -50,14 +50,14 @@ class RawGraph:
     def number(self, key: str) -> int:
         return self.numbers.get(key, NOBODY)
 
-    @cached_property
+    @built_once
     def is_literal(self) -> Array:
         """By place, with one more at the end for NOBODY."""
         mask = np.zeros(len(self.keys) + 1, bool)
         mask[list(self.literals)] = True
         return mask
 
-    @cached_property
+    @built_once
     def is_blank(self) -> Array:
         """As `is_literal`."""
         return np.array([key.startswith("_:") for key in self.keys] + [False])

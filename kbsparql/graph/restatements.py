@@ -4,7 +4,6 @@ A fact is restated by an inverse, duplicate, sub- or super-property between the 
 their owl:sameAs copies, by a statement node between them, and, for a type, by a type above or below it.
 """
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +28,7 @@ from kbsparql.graph.evidence import Path, reverse
 from kbsparql.graph.hierarchy import incidence, reachable
 from kbsparql.graph.links import LinkGraph
 from kbsparql.graph.term_index import TermIndex
+from kbsparql.once import built_once
 from kbsparql.parallel import Shared
 
 _IMPLIED_SHARE = 0.8
@@ -82,7 +82,7 @@ class Restatements(Shared):
         self._graph, self._declared, self._predicates = graph, declared, predicates
         self._entities, self._same_as = entities, predicates.find(terms.OWL + "sameAs")
 
-    @cached_property
+    @built_once
     def _thing(self) -> Array:
         """A number per entity, which its copies share."""
         count = self._graph.entity_count
@@ -92,7 +92,7 @@ class Restatements(Shared):
         copies = sparse.csgraph.connected_components(same)[1]
         return ids(np.where(np.bincount(copies)[copies] <= _MOST_COPIES, copies, count + np.arange(count)))
 
-    @cached_property
+    @built_once
     def _node_links(self) -> Array:
         """Rows of the one link to a node and a link from it. The node is blank, or as in Wikidata's
         p:P19/ps:P19 the two predicates have one name. Any other is a thing in its own right."""
@@ -107,7 +107,7 @@ class Restatements(Shared):
         is_node |= np.isin(links[outward, 0], self._entities.starting_with("_:"))
         return np.column_stack([inward, outward])[is_node]
 
-    @cached_property
+    @built_once
     def _node_ways(self) -> tuple[Array, Array]:
         """The distinct pairs of predicates through statement nodes, and each row's place among them."""
         return np.unique(self._graph.links[self._node_links, 1], axis=0, return_inverse=True)
@@ -124,7 +124,7 @@ class Restatements(Shared):
     def _way_count(self) -> int:
         return 2 * (self._graph.predicate_count + len(self._node_ways[0]))
 
-    @cached_property
+    @built_once
     def _facts(self) -> _Facts:
         """Only those that can restate another: their way has a twin, or one of their ends a copy."""
         claims, (predicates, ways) = self._claims(), self._twins.nonzero()
@@ -139,7 +139,7 @@ class Restatements(Shared):
         pair = np.cumsum(run_starts(facts.pair)) - 1
         return incidence(pair[apart], facts.way[apart], (len(pair), self._way_count)).sign()
 
-    @cached_property
+    @built_once
     def _holds(self) -> sparse.csc_array:
         return self._holding(self._facts).tocsc()
 
@@ -155,7 +155,7 @@ class Restatements(Shared):
             starts += np.bincount(distinct_rows(facts.way, facts.pair >> 32)[:, 0], minlength=ways)
         return shared.tocoo(), starts
 
-    @cached_property
+    @built_once
     def _twins(self) -> sparse.csr_array:
         """Entry (p, way) is not 0 if the one implies the other, by the data or by declaration."""
         count, ways, (shared, starts) = self._graph.predicate_count, self._way_count, self._overlaps()
@@ -177,7 +177,7 @@ class Restatements(Shared):
         implied = implied + incidence(known[a], known[b], (ways, ways))
         return (implied + implied.T).tocsr()[: 2 * count : 2]
 
-    @cached_property
+    @built_once
     def retellings(self) -> Retellings:
         graph, facts, count = self._graph, self._facts, self._graph.entity_count
         typing, subclass = graph.type_predicate, graph.edges(2 * graph.subclass_predicate)
@@ -216,14 +216,14 @@ class Restatements(Shared):
         """These link rows, and those that restate them."""
         return union(rows, self.of(self._graph.links[rows])[1])
 
-    @cached_property
+    @built_once
     def shares(self) -> Array:
         """Per predicate, the share of its links that are restated."""
         graph = self._graph
         restated = np.bincount(graph.links[:, 1], self.are_restated(graph.links), graph.predicate_count)
         return restated / np.maximum(graph.link_counts, 1)
 
-    @cached_property
+    @built_once
     def predicates(self) -> Array:
         """Those with so many restated links that learning would lean on them."""
         return np.flatnonzero(
@@ -237,7 +237,7 @@ class Restatements(Shared):
         stated = int(np.isin(pairs, self._holds[:, [2 * predicate]].indices).sum())
         return stated, len(pairs) - stated
 
-    @cached_property
+    @built_once
     def scaffolding(self) -> Array:
         """The predicates to and from statement nodes that restate others, if they do little else."""
         graph = self._graph

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -20,6 +19,7 @@ from kbsparql.graph.restatements import Restatements
 from kbsparql.graph.term_index import TermIndex
 from kbsparql.graph.tokens import Tokens, Vocabulary
 from kbsparql.graph.triples import TripleLike
+from kbsparql.once import built_once
 from kbsparql.parallel import Shared
 from kbsparql.store.property_path import PropertyPath
 
@@ -54,7 +54,7 @@ class Snapshot(Shared):
     sizes: Array | None = None
     looks_around: bool = True
 
-    @cached_property
+    @built_once
     def graph(self) -> LinkGraph:
         graph = LinkGraph(
             len(self.entities),
@@ -98,7 +98,7 @@ class Snapshot(Shared):
         entities, predicates = self.entities.keys, self.predicates.keys
         return [(entities[s], predicates[p], entities[o]) for s, p, o in rows.tolist()]
 
-    @cached_property
+    @built_once
     def valued(self) -> list[str]:
         """The predicates that have literals among the objects of their links."""
         has_value = np.isin(self.links[:, 2], self.entities.starting_with(terms.LITERAL_START))
@@ -122,11 +122,11 @@ class Snapshot(Shared):
             log.warning(f"{stated:,} negative(s) are also stated as facts. They remain evidence.")
         return replace(self, negatives=rows)
 
-    @cached_property
+    @built_once
     def constraints(self) -> Constraints:
         return Constraints(self.graph, self.false, self.axioms, self.entities, self.predicates)
 
-    @cached_property
+    @built_once
     def restatements(self) -> Restatements:
         return Restatements(self.graph, self.axioms, self.entities, self.predicates)
 
@@ -137,6 +137,6 @@ class Snapshot(Shared):
             and predicate not in self.restatements.scaffolding
         )
 
-    @cached_property
+    @built_once
     def names(self) -> Names:
         return Names(self.entities, self.predicates, self.attributes, self.prefixes, self.id_base, self.paths)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -11,6 +10,7 @@ from scipy import sparse
 from kbsparql.core.arrays import Array, ids
 from kbsparql.graph.hierarchy import incidence
 from kbsparql.graph.term_index import TermIndex
+from kbsparql.once import built_once
 
 BINS = 16
 BINS_IN_A_WIDE_ONE = 4
@@ -72,7 +72,7 @@ class Tokens:
     rarity: Array
     common: Array
 
-    @cached_property
+    @built_once
     def rare_holders(self) -> sparse.csr_array:
         """Entry (m, e) is 1 if e is one of the few entities that have the word m."""
         is_rare = (self.rarity > 0) & (self.held.sum(axis=0) <= _MOST_HOLDERS_OF_A_RARE_WORD)

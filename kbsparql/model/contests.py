@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from kbsparql.core.arrays import Array, offsets_of
 from kbsparql.model.ballot import Ballot
+from kbsparql.once import built_once
 
 _STRONG_RIVALS = 20
 _WEAK_RIVAL_STRIDE = 8
@@ -48,7 +48,7 @@ class Contests:
         columns = ((part.features, part.bias, part.lengths, part.relations) for part in parts)
         return Contests(*map(np.concatenate, zip(*columns, strict=True)))
 
-    @cached_property
+    @built_once
     def first_row(self) -> Array:
         return offsets_of(self.lengths)
 

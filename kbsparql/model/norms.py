@@ -1,7 +1,6 @@
 """From a link's signs to its p-value."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from kbsparql.core.arrays import NOBODY, Array, row_keys, rows_among, rows_in
 from kbsparql.model.reference import Reference
 from kbsparql.model.suspicion import Suspicion
+from kbsparql.once import built_once
 
 LEAST_EXAMPLES = 10
 
@@ -37,7 +37,7 @@ class Norms:
     is_new: Array
     unseen: Array
 
-    @cached_property
+    @built_once
     def _unseen(self) -> Array:
         return row_keys(self.unseen)
 

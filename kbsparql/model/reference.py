@@ -1,11 +1,11 @@
 """The suspicions of links that are taken as true, among which another link finds its rank."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from kbsparql.core.arrays import Array, distinct
+from kbsparql.once import built_once
 
 _GROSS_DISCOUNT = 4.0  # gross mistakes stand out anyway, so the others get most of the false alarms
 _BORROWED = 300
@@ -44,11 +44,11 @@ class Reference:
         beyond = ((scores - start) / scale).max(axis=1)
         return np.where(beyond > 0, np.minimum(len(start) * share * np.exp(-np.abs(beyond)), 1), 1)
 
-    @cached_property
+    @built_once
     def _all(self) -> Array:
         return np.sort(_combined(self.scores))
 
-    @cached_property
+    @built_once
     def _by_predicate(self) -> dict[int, Array]:
         scores = _combined(self.scores)
         return {p: np.sort(scores[self.predicates == p]) for p in distinct(self.predicates).tolist()}
@@ -62,11 +62,11 @@ class Reference:
         borrowed = _BORROWED * (_at_least(self._all, scores) - are_own) / len(self._all)
         return (_at_least(own, scores) - are_own + borrowed) / (len(own) - are_own + _BORROWED)
 
-    @cached_property
+    @built_once
     def _own_shares(self) -> Array:
         return np.sort(np.concatenate([self._shares(p, own, True) for p, own in self._by_predicate.items()]))
 
-    @cached_property
+    @built_once
     def _tails(self) -> tuple[Array, Array, float]:
         """Where each suspicion's tail starts, its scale, and its share of the links.
 

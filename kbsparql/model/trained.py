@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from kbsparql.core.arrays import Array
@@ -14,6 +13,7 @@ from kbsparql.model.inspector import Inspector
 from kbsparql.model.norms import Norms
 from kbsparql.model.predictor import Predictor
 from kbsparql.model.recall import Recall
+from kbsparql.once import built_once
 from kbsparql.options import TrainingOptions
 from kbsparql.parallel import Shared
 from kbsparql.terms import TermLike
@@ -44,15 +44,15 @@ class Trained(Shared):
     def names(self) -> Names:
         return self.snapshot.names
 
-    @cached_property
+    @built_once
     def recall(self) -> Recall:
         return Recall(self.predictor)
 
-    @cached_property
+    @built_once
     def inspector(self) -> Inspector:
         return Inspector(self.snapshot.graph)
 
-    @cached_property
+    @built_once
     def closeness(self) -> Closeness:
         return Closeness(self.snapshot, self.predictor.ranker.families.factors.A)
 
