@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
+lazy from threadpoolctl import ThreadpoolController
 
 from kbsparql.options import check_whole
 lazy from kbsparql.bar import Bar

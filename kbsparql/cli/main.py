@@ -1,10 +1,11 @@
 """The entry point, which turns every failure into one message and exit status 2."""
 
-import gc
+import atexit
 import logging
 import os
 import sys
 import traceback
+from contextlib import suppress
 from typing import NoReturn
 
 import click
@@ -64,14 +65,20 @@ def run(arguments: list[str] | None = None) -> int:
     return _FAILED
 
 
+def _end_at_once(status: int) -> NoReturn:
+    for stream in sys.stdout, sys.stderr:
+        with suppress(OSError):
+            stream.flush()
+    os._exit(status)
+
+
 def main() -> NoReturn:
     # RDF, JSON and CSV are UTF-8, whatever the locale.
     sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
     startup.spare_imports()
-    status = run()
-    if status:
-        # Python would wait for threads that are still compiling or inside Oxigraph.
-        sys.stderr.flush()
-        os._exit(status)
-    gc.freeze()  # which spares the exit its last collections
+    status = None
+    # After all other cleaning up. Taking the modules apart would take as long as answering a question.
+    atexit.register(lambda: status == 0 and _end_at_once(0))
+    if status := run():
+        _end_at_once(status)  # Python would wait for threads that are still compiling or inside Oxigraph
     sys.exit(0)

@@ -1,11 +1,11 @@
 """Printing the results that are more than a list of rows."""
 
 import logging
-import shlex
 import sys
 from collections import Counter
 from contextlib import redirect_stdout
 from typing import Any
+lazy import shlex
 
 import pyoxigraph
 

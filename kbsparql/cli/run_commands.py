@@ -1,11 +1,11 @@
 """The commands that write predictions to a store, and look after them there."""
 
 import logging
-import statistics
 import sys
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, cast
+lazy import statistics
 
 import click
 

@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 import kbsparql
-from kbsparql.cli import validation_report
 from kbsparql.cli.arguments import (
     CONFIDENCE,
     graph_options,
@@ -18,6 +17,7 @@ from kbsparql.cli.arguments import (
 )
 from kbsparql.options import DEFAULT_MIN_CONFIDENCE
 from kbsparql.tasks.findings import DEFAULT_ALPHA
+lazy from kbsparql.cli import validation_report
 
 _TOP_IN_A_TABLE = 20
 

@@ -1,7 +1,7 @@
 """The path family (PRA), fitted on top of the type and relation scores."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,11 +13,11 @@ from kbsparql.core.arrays import Array, Lists, Reach, ids, offsets_of
 from kbsparql.core.scratch import blank
 from kbsparql.features import vcrf
 from kbsparql.features.neighbourhood import Prior
-from kbsparql.features.settings import Effort
 from kbsparql.features.trie import PathTrie
 from kbsparql.graph.evidence import Evidence, Path
 from kbsparql.graph.walking import Walking
 from kbsparql.once import built_once
+lazy from kbsparql.features.settings import Effort
 
 _TOUCHED_RIVALS = 20
 _DRAWN_RIVALS = 8
@@ -34,7 +34,7 @@ _PRIOR_AS_IT_IS = np.array([1, 1, 0, 0, 0], np.float32)
 class PathModel:
     """A relation's graph score: its paths, a mix of the prior's parts, and a term for the source itself."""
 
-    paths: list[Path]
+    paths: Sequence[Path]
     weights: Array  # float32 (paths, 2): for being reached, and for the root of the probability
     prior_mix: Array
     self_score: float
@@ -169,4 +169,6 @@ def fit(
         weights, mix, self_score = np.split(fitted, [2 * len(paths), -1])
         model = PathModel(paths, weights.reshape(-1, 2), _PRIOR_AS_IT_IS + mix, 4 * float(self_score[0]))
     kept = np.flatnonzero(model.weights.any(axis=1))
-    return PathModel([paths[i] for i in kept], model.weights[kept], model.prior_mix, model.self_score)
+    return PathModel(
+        [paths[i] for i in kept.tolist()], model.weights[kept], model.prior_mix, model.self_score
+    )

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from kbsparql.core import mining
 from kbsparql.core.arrays import (
     Adjacency,
     Array,
@@ -31,6 +30,7 @@ from kbsparql.graph.walking import Walking, directed, grouped, steps_of
 from kbsparql.once import built_once
 from kbsparql.parallel import Shared, blocks, checkpoint
 from kbsparql.store.property_path import PropertyPath
+lazy from kbsparql.core import mining
 
 LONGEST_PATH = 6
 _WIDEST_MINED_GROUP = 24

@@ -1,7 +1,6 @@
 """Between the model's numbers and terms as people type and read them."""
 
 import copy
-import difflib
 import functools
 import heapq
 import re
@@ -9,6 +8,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from typing import cast
 from urllib.parse import unquote
+lazy import difflib
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 

@@ -14,14 +14,14 @@ from kbsparql.graph.constraints import Constraints
 from kbsparql.graph.conventions import Conventions
 from kbsparql.graph.links import LinkGraph
 from kbsparql.graph.names import Names
-from kbsparql.graph.pulled import PulledGraph
 from kbsparql.graph.restatements import Restatements
 from kbsparql.graph.term_index import TermIndex
 from kbsparql.graph.tokens import Tokens, Vocabulary
-from kbsparql.graph.triples import TripleLike
 from kbsparql.once import built_once
 from kbsparql.parallel import Shared
 from kbsparql.store.property_path import PropertyPath
+lazy from kbsparql.graph.pulled import PulledGraph
+lazy from kbsparql.graph.triples import TripleLike
 
 
 @dataclass(frozen=True)

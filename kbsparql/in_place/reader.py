@@ -53,7 +53,7 @@ class Reader:
     def walks(self, relation: int, sources: Sequence[str], answers: Sequence[str] | None = None) -> Walks:
         return Walks(relation, self.paths(relation), sources, answers)
 
-    def paths(self, relation: int) -> list[Path]:
+    def paths(self, relation: int) -> Sequence[Path]:
         return self._families.path_models[relation].paths
 
     def follow(self, walks: Sequence[Walks]) -> None:

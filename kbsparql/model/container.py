@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from zlib_ng.zlib_ng import crc32  # several times as fast as zlib's
 
-from kbsparql import atomic
 from kbsparql.core.arrays import Array, aligned_bytes
 from kbsparql.errors import ModelFileError
+lazy from kbsparql import atomic
 
 FORMAT_VERSION = 1
 MAGIC = b"KBSPARQL"

@@ -8,11 +8,11 @@ from kbsparql.core import inspecting, nearness, peers
 from kbsparql.core.arrays import Array, ids
 from kbsparql.core.jit import pin
 from kbsparql.core.scratch import blank
-from kbsparql.graph.editable import EditableGraph, neighbour_steps
 from kbsparql.graph.evidence import by_predicate
 from kbsparql.graph.links import LinkGraph
-from kbsparql.graph.places import places_of
 from kbsparql.model.families import Families
+lazy from kbsparql.graph.editable import EditableGraph, neighbour_steps
+lazy from kbsparql.graph.places import places_of
 
 SIGNS = 2 * (inspecting.SIGNS + peers.SIGNS) + nearness.SIGNS
 _LINKS_PER_TASK = 1000

@@ -1,5 +1,6 @@
 """A trained model as named arrays, and back."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from kbsparql.core.chance import INPUTS
 from kbsparql.features.factors import Factors, Solved
 from kbsparql.features.neighbourhood import Prior
 from kbsparql.features.paths import PathModel
+from kbsparql.graph import evidence
 from kbsparql.graph.links import LONGEST_PATH, LinkGraph
 from kbsparql.model import calibration, container, index_storage, norms_storage, snapshot_storage
 from kbsparql.model.ballot import column_count
@@ -26,6 +28,7 @@ from kbsparql.model.ranker import Ranker
 from kbsparql.model.records import HELD_OUT
 from kbsparql.model.trained import Trained
 from kbsparql.model.vote import Vote
+from kbsparql.once import built_once
 from kbsparql.options import SOFTMAX, TrainingOptions
 
 
@@ -76,20 +79,39 @@ def save(model: Trained, path: Path) -> None:
     container.write(path, fields, arrays | indexes)
 
 
+class _StoredPaths(Sequence[evidence.Path]):
+    """Unpacked when they are first used, since one question needs those of two relations in hundreds."""
+
+    def __init__(self, steps: Array) -> None:
+        self._steps = steps
+
+    @built_once
+    def _paths(self) -> list[evidence.Path]:
+        return [tuple(step for step in row if step != NOBODY) for row in self._steps.tolist()]
+
+    def __len__(self) -> int:
+        return len(self._steps)
+
+    def __getitem__(self, place: Any) -> Any:
+        return self._paths[place]
+
+    def __iter__(self) -> Iterator[evidence.Path]:
+        return iter(self._paths)
+
+
 def _path_models(graph: LinkGraph, arrays: CheckedArrays) -> dict[int, PathModel]:
     relations = arrays.ids("paths.relations", graph.relation_count, None).tolist()
     step_count = graph.relation_count + 2 * len(graph.property_paths)
-    steps = arrays.ids("paths.steps", step_count, None, LONGEST_PATH, least=NOBODY).tolist()
-    paths = [tuple(step for step in row if step != NOBODY) for row in steps]
-    if any(len(path) > 1 and max(path) >= graph.relation_count for path in paths):
+    steps = arrays.ids("paths.steps", step_count, None, LONGEST_PATH, least=NOBODY)
+    if (np.count_nonzero(steps[np.nonzero(steps >= graph.relation_count)[0]] != NOBODY, axis=1) > 1).any():
         raise ValueError("paths.steps has a given path inside another")
-    offsets = arrays.offsets("paths.offsets", len(relations), len(paths))
-    weights = arrays.shaped("paths.weights", np.float32, len(paths), 2)
+    offsets = arrays.offsets("paths.offsets", len(relations), len(steps))
+    weights = arrays.shaped("paths.weights", np.float32, len(steps), 2)
     mix = arrays.shaped("paths.prior_mix", np.float32, len(relations), Prior.PARTS)
     self_score = arrays.shaped("paths.self_score", np.float64, len(relations))
     own = [slice(offsets[i], offsets[i + 1]) for i in range(len(relations))]
     return {
-        relation: PathModel(paths[own[i]], weights[own[i]], mix[i], float(self_score[i]))
+        relation: PathModel(_StoredPaths(steps[own[i]]), weights[own[i]], mix[i], float(self_score[i]))
         for i, relation in enumerate(relations)
     }
 

@@ -9,7 +9,6 @@ from kbsparql.errors import UnknownTermError
 from kbsparql.graph.names import Names
 from kbsparql.graph.snapshot import Snapshot
 from kbsparql.model.in_place_record import InPlace
-from kbsparql.model.inspector import Inspector
 from kbsparql.model.norms import Norms
 from kbsparql.model.predictor import Predictor
 from kbsparql.model.recall import Recall
@@ -18,6 +17,7 @@ from kbsparql.options import TrainingOptions
 from kbsparql.parallel import Shared
 from kbsparql.terms import TermLike
 lazy from kbsparql.model.closeness import Closeness
+lazy from kbsparql.model.inspector import Inspector
 
 
 @dataclass(frozen=True)

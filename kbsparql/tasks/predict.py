@@ -10,14 +10,14 @@ from pyoxigraph import NamedNode
 from kbsparql.core.arrays import Array, ids
 from kbsparql.errors import UsageError
 from kbsparql.graph.names import Names
-from kbsparql.graph.things import members_of
-from kbsparql.model import search
 from kbsparql.model.ballot import SHORTLIST
-from kbsparql.model.search import Found, Question
 from kbsparql.model.trained import Trained
 from kbsparql.options import check_confidence, check_whole
 from kbsparql.parallel import Workers
 from kbsparql.terms import Entity, Node, TermLike
+lazy from kbsparql.graph.things import members_of
+lazy from kbsparql.model import search
+lazy from kbsparql.model.search import Found, Question
 
 
 class Prediction(NamedTuple):
