@@ -81,3 +81,13 @@ def test_suggestions_are_the_strongest_leads_that_are_not_barred():
         strong = [lead for lift, lead in sorted(lifts) if -lift > np.log(marks.LEAST_LIFT)]
         assert own(found, query) == strong[:10]
     assert found.lengths().max() == 10 and not zeros.any()
+
+
+def test_the_inverse_relations_counts_give_the_same_clues(demo):
+    def flat(value):
+        return [it for part in value for it in flat(part)] if isinstance(value, tuple) else [value]
+
+    graph = demo._state().snapshot.graph
+    for relation in range(graph.relation_count):
+        shared = clues_of(graph, relation, FAMILIES, clues_of(graph, relation ^ 1, FAMILIES))
+        assert all(map(np.array_equal, flat(shared), flat(clues_of(graph, relation, FAMILIES)), strict=True))

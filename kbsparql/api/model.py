@@ -11,9 +11,7 @@ from typing import Any
 from kbsparql.core.arrays import Array
 from kbsparql.display.rows import Rows, rows_of
 from kbsparql.errors import ModelFileError, UsageError
-from kbsparql.graph.names import Names
-from kbsparql.model import storage
-from kbsparql.model.trained import Trained
+from kbsparql.model import loading
 from kbsparql.options import (
     DEFAULT_MIN_PRECISION,
     DEFAULT_TOP,
@@ -23,12 +21,14 @@ from kbsparql.options import (
 )
 from kbsparql.parallel import Workers
 from kbsparql.store.remote.url import has_scheme
-from kbsparql.tasks.predict import Pattern, Prediction, predict
 from kbsparql.terms import Node, TermLike
 lazy from kbsparql.display.model_report import write_report
 lazy from kbsparql.display.results import displayed
+lazy from kbsparql.graph.names import Names
 lazy from kbsparql.graph.triple_sources import are_sources, candidates_in, triples_in
 lazy from kbsparql.graph.triples import Candidate, TripleLike
+lazy from kbsparql.model import storage
+lazy from kbsparql.model.trained import Trained
 lazy from kbsparql.shacl.component import register
 lazy from kbsparql.sparql.in_oxigraph import StoreFunctions
 lazy from kbsparql.sparql.in_rdflib import Registration
@@ -38,6 +38,7 @@ lazy from kbsparql.tasks.evaluate import Evaluation, evaluate, with_classificati
 lazy from kbsparql.tasks.explain import Explanation, explain
 lazy from kbsparql.tasks.factors import LatentFactors, factors
 lazy from kbsparql.tasks.info import Info, info
+lazy from kbsparql.tasks.predict import Pattern, Prediction, predict
 lazy from kbsparql.tasks.rules import Rule, rules
 lazy from kbsparql.tasks.score import score, score_rows
 lazy from kbsparql.tasks.similar import Similar, similar
@@ -311,4 +312,4 @@ def load(path: PathLike, *, jobs: int | None = None, mapped: bool = False) -> Mo
     """
     if has_scheme(path):
         raise ModelFileError("Expected the path of a model file, not a URL.")
-    return Model(storage.load(Path(path).expanduser(), mapped), jobs)
+    return Model(loading.load(Path(path).expanduser(), mapped), jobs)

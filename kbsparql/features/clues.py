@@ -53,26 +53,37 @@ def _favourites(tally: marks.Tally, ends: marks.Ends) -> sparse.csr_array:
     return incidence(mark[best], answer[best], (len(holders), len(ends.arriving)))
 
 
-def clues_of(graph: Evidence, relation: int, families: Collection[str]) -> marks.Clues:
-    profiles, (sources, answers) = graph.profiles, graph.edges(relation)
+def _ends(graph: Evidence, sources: Array, answers: Array) -> tuple[marks.Ends, marks.Ends]:
     leaving, arriving = (ids(np.bincount(end, minlength=graph.entity_count)) for end in (sources, answers))
-    forth = marks.Ends(leaving, arriving, int(np.count_nonzero(leaving)))
-    back = marks.Ends(arriving, leaving, int(np.count_nonzero(arriving)))
+    return (
+        marks.Ends(leaving, arriving, int(np.count_nonzero(leaving))),
+        marks.Ends(arriving, leaving, int(np.count_nonzero(arriving))),
+    )
 
-    def kind(held: sparse.csr_array, is_used: bool) -> marks.Kind:
+
+def clues_of(
+    graph: Evidence, relation: int, families: Collection[str], inverse: marks.Clues | None = None
+) -> marks.Clues:
+    """inverse: those of the inverse relation, which hold the same counts the other way round."""
+    sources, answers = graph.edges(relation)
+    forth, back = (inverse.back, inverse.forth) if inverse else _ends(graph, sources, answers)
+
+    def kind(held: sparse.csr_array, is_used: bool, known: marks.Kind | None) -> marks.Kind:
         if not (is_used and graph.has_marks and held.nnz):
             return _UNUSED
-        tally = _tally(held, sources, answers, forth)
+        tally = known.back if known else _tally(held, sources, answers, forth)
+        tally_back = known.forth if known else _tally(held, answers, sources, back)
         leads = _favourites(tally, forth)
         if held is graph.tokens.held:
             leads = leads + graph.tokens.rare_holders
         return marks.Kind(
-            Lists.of_rows(held), tally, _tally(held, answers, sources, back), Lists.of_rows(leads)
+            known.held if known else Lists.of_rows(held), tally, tally_back, Lists.of_rows(leads)
         )
 
     # The classes of an entity would give away the very link that states one.
-    classes = kind(graph.types, "types" in families and relation not in profiles.typing_relations)
-    tokens = kind(graph.tokens.held, "relations" in families)
+    uses_types = "types" in families and relation not in graph.profiles.typing_relations
+    classes = kind(graph.types, uses_types, inverse.classes if inverse else None)
+    tokens = kind(graph.tokens.held, "relations" in families, inverse.tokens if inverse else None)
     return marks.Clues(classes, tokens, forth, back, graph.tokens.rarity.astype(np.float32))
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kbsparql.core import ballot, linear, shortlist
+from kbsparql.core import ballot, linear, marks, shortlist
 from kbsparql.core.arrays import NOBODY, Array, Lists, ids, offsets_of
 from kbsparql.core.candidates import Candidates, Scouts, candidates, described, walked
 from kbsparql.core.jit import Pinned, Unchecked, pin
@@ -89,7 +89,10 @@ def _plausible(log_expected: Array) -> Array:
 class Panel:
     """The families of one relation, set up to answer queries on one graph."""
 
-    def __init__(self, graph: Evidence, families: Families, relation: int) -> None:
+    def __init__(
+        self, graph: Evidence, families: Families, relation: int, inverse: Panel | None = None
+    ) -> None:
+        """inverse: the panel of the inverse relation, which spares some counting."""
         self.graph, self.relation, self.breadth = graph, int(relation), families.breadth
         self.paths, factors = families.path_models[relation], families.factors
         weights = families.profile_weights[[relation]].toarray().ravel()
@@ -99,7 +102,9 @@ class Panel:
         self.expected = prior.log_expected(prior.parts)
         has_prior = weights.any() or not factors.rank
         pool = self._pool((scores - log_total).astype(np.float32), log_total, has_prior)
-        self.clues = clues.clues_of(graph, relation, families.names)
+        self.clues: marks.Clues = clues.clues_of(
+            graph, relation, families.names, inverse.clues if inverse else None
+        )
         voters = ballot.Voters(
             self.relation,
             column_count(graph),

@@ -1,6 +1,7 @@
 """Answering one direction's queries with the families and their vote."""
 
 import functools
+import weakref
 from collections.abc import Iterator
 from typing import Any
 
@@ -32,7 +33,13 @@ class Ranker(Shared):
     def __init__(self, graph: LinkGraph, families: Families, vote: Vote) -> None:
         self.graph, self.families, self.vote = graph, families, vote
         self.most_panels = max(4, _PANEL_BYTES // (48 * graph.entity_count))
-        self.panel = functools.lru_cache(self.most_panels)(functools.partial(Panel, graph, families))
+        alive = weakref.WeakValueDictionary[int, Panel]()
+
+        def panel(relation: int) -> Panel:
+            alive[relation] = made = Panel(graph, families, relation, alive.get(relation ^ 1))
+            return made
+
+        self.panel = functools.lru_cache(self.most_panels)(panel)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Ranker, (self.graph, self.families, self.vote)

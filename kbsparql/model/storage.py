@@ -151,7 +151,9 @@ def _feedback(families: Families, lead: Array, arrays: CheckedArrays) -> Feedbac
     return Feedback({p: factors[offsets[i] : offsets[i + 1]] for i, p in enumerate(predicates)})
 
 
-def _model(fields: dict[str, Any], arrays: CheckedArrays) -> Trained:
+def loaded(fields: dict[str, Any], stored: dict[str, Array]) -> Trained:
+    """What makes no sense raises a built-in error."""
+    arrays = CheckedArrays(stored)
     options = TrainingOptions(**fields["options"] | {"families": tuple(fields["options"]["families"])})
     snapshot = snapshot_storage.loaded(fields, arrays)
     graph, predicates = snapshot.graph, len(snapshot.predicates)
@@ -183,11 +185,3 @@ def _model(fields: dict[str, Any], arrays: CheckedArrays) -> Trained:
     if fields.get("indexes") == index_storage.LAYOUT:
         index_storage.restore(model, arrays)
     return model
-
-
-def load(path: Path, mapped: bool = False) -> Trained:
-    try:
-        fields, arrays = container.read(path, mapped)
-        return _model(fields, CheckedArrays(arrays))
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
-        raise container.damaged(path, error) from error
