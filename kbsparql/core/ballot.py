@@ -188,5 +188,5 @@ def describe(
         )
         out[AT.like_its_sources], out[AT.like_one_of_its_sources] = 4 * mean, 4 * highest
     if len(out) > FIRST_CLUE:
-        marks.describe(voters.clues, source, entity, is_hidden, out[FIRST_CLUE:])
+        marks.describe(voters.clues, source, entity, seen.hidden[query], out[FIRST_CLUE:])
     return profile.log_expected(voters.expectation, parts[0], parts[1])

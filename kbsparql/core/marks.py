@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kbsparql.core import lookup
-from kbsparql.core.arrays import Array, Lists
+from kbsparql.core.arrays import NOBODY, Array, Lists
 from kbsparql.core.jit import Pinned, kernel, part, unpin
 
 SMOOTHING = 2.0
@@ -54,14 +54,21 @@ class Clues(NamedTuple):
 
 
 @part
-def usual_share(ends: Ends, source: int, answer: int, stated: bool) -> Any:
-    """The share of the other sources that have the answer."""
-    return (ends.arriving[answer] - stated + 0.5) / (ends.sources - (ends.leaving[source] > 0) + 1)
+def _is_no_source(ends: Ends, source: int, hidden: int) -> bool:
+    """Whether `hidden` is another source, and has no other edge."""
+    return bool(hidden != NOBODY and hidden != source and ends.leaving[hidden] == 1)
+
+
+@part
+def usual_share(ends: Ends, source: int, answer: int, hidden: int) -> Any:
+    """The share of the other sources that have the answer. hidden: a source whose edge to it is not seen."""
+    others = ends.sources - (ends.leaving[source] > 0) - _is_no_source(ends, source, hidden)
+    return (ends.arriving[answer] - (hidden != NOBODY) + 0.5) / (others + 1)
 
 
 @part
 def lifts(
-    held: Lists, tally: Tally, ends: Ends, source: int, answer: int, stated: bool
+    held: Lists, tally: Tally, ends: Ends, source: int, answer: int, hidden: int
 ) -> tuple[float, float]:
     """How much likelier than usual the source's marks make the answer, as two logs within bounds.
 
@@ -73,16 +80,19 @@ def lifts(
         return 0.0, 0.0
     first, last = held.offsets[source], held.offsets[source + 1]
     low, end = tally.marks.offsets[answer], tally.marks.offsets[answer + 1]
-    usual, is_source = usual_share(ends, source, answer, stated), ends.leaving[source] > 0
+    usual, is_source = usual_share(ends, source, answer, hidden), ends.leaving[source] > 0
     best, total, product = usual, 0.0, 1.0
     for at in range(first, last):
         mark = held.entities[at]
-        others = np.float64(tally.holders[mark]) - is_source
+        is_hidden = hidden == source or (hidden != NOBODY and lookup.is_listed(held, hidden, mark))
+        others = (
+            np.float64(tally.holders[mark]) - is_source - (is_hidden and _is_no_source(ends, source, hidden))
+        )
         if others <= 0:
             continue
         low = lookup.first_not_below(tally.marks.entities, low, end, mark)
         is_tallied = low < end and tally.marks.entities[low] == mark
-        alike = np.float64(tally.counts[low]) - stated if is_tallied else np.float64(0)
+        alike = np.float64(tally.counts[low]) - is_hidden if is_tallied else np.float64(0)
         best = max(best, (alike + SMOOTHING * usual) / (others + SMOOTHING))
         product *= (alike + 0.5) / (others * usual + 0.5)
         if not 1e-100 < product < 1e100:  # a logarithm for each mark would cost more than the rest
@@ -106,14 +116,17 @@ def shared(held: Lists, weights: Array, source: int, answer: int) -> float:
 
 
 @part
-def describe(pinned: Pinned[Clues], source: int, answer: int, stated: bool, out: Array) -> None:
-    """Fill `out` with the lifts of the classes and of the tokens, each forth and back, and `shared`."""
+def describe(pinned: Pinned[Clues], source: int, answer: int, hidden: int, out: Array) -> None:
+    """Fill `out` with the lifts of the classes and of the tokens, each forth and back, and `shared`.
+
+    hidden: an answer of the source that no candidate may see, lest the one that does not stand out.
+    """
     clues = unpin(pinned)
-    classes, tokens = clues.classes, clues.tokens
-    out[0], out[1] = lifts(classes.held, classes.forth, clues.forth, source, answer, stated)
-    out[2], out[3] = lifts(classes.held, classes.back, clues.back, answer, source, stated)
-    out[4], out[5] = lifts(tokens.held, tokens.forth, clues.forth, source, answer, stated)
-    out[6], out[7] = lifts(tokens.held, tokens.back, clues.back, answer, source, stated)
+    classes, tokens, own = clues.classes, clues.tokens, source if answer == hidden else NOBODY
+    out[0], out[1] = lifts(classes.held, classes.forth, clues.forth, source, answer, own)
+    out[2], out[3] = lifts(classes.held, classes.back, clues.back, answer, source, hidden)
+    out[4], out[5] = lifts(tokens.held, tokens.forth, clues.forth, source, answer, own)
+    out[6], out[7] = lifts(tokens.held, tokens.back, clues.back, answer, source, hidden)
     out[8] = shared(tokens.held, clues.rarity, source, answer)
 
 
@@ -146,7 +159,7 @@ def suggestions(pinned: Pinned[Clues], sources: Array, hidden: Array, barred: Li
                 continue
             blank[answer] = 0
             # Judged without the hidden edge, which may be all that led here.
-            describe(pinned, source, answer, answer == hidden[query], row)
+            describe(pinned, source, answer, hidden[query], row)
             strength, place = max(max(row[0], row[4]) - np.log(LEAST_LIFT), 0.0) + row[8], kept
             if strength > 0:
                 while place and (strengths[place - 1], -own[place - 1]) < (strength, -answer):

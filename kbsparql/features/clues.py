@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from kbsparql.core import marks
-from kbsparql.core.arrays import Array, Lists, ids
+from kbsparql.core.arrays import NOBODY, Array, Lists, ids
 from kbsparql.graph.evidence import Evidence
 from kbsparql.graph.hierarchy import incidence
 
@@ -101,7 +101,7 @@ def best_mark(
     found, _, at = np.intersect1d(held.entities[own], tally.marks.entities[tallied], True, True)
     alike = tally.counts[tallied][at] - stated
     others = tally.holders[found] - (clues.forth.leaving[source] > 0)
-    usual = marks.usual_share(clues.forth, source, answer, stated)
+    usual = marks.usual_share(clues.forth, source, answer, source if stated else NOBODY)
     lift = (alike + marks.SMOOTHING * usual) / (others + marks.SMOOTHING) / usual
     if not (lift > _LEAST_LIFT_SHOWN).any():
         return None
