@@ -122,10 +122,14 @@ class _Bench:
     def __init__(self, file: Path, scratch: Path) -> None:
         self.file, self.model, self._scratch = file, scratch / "model.kbm", scratch
 
+    def _once(self, *command: object) -> float:
+        statuses = (0, 1) if "validate" in command else (0,)
+        return child.run(command, self._scratch / "log", statuses).wall_seconds
+
     def run(self, *command: object) -> float:
-        return child.run(
-            command, self._scratch / "log", (0, 1) if "validate" in command else (0,)
-        ).wall_seconds
+        """Without compiling, which has rows of its own."""
+        seconds = self._once(*command)
+        return self._once(*command) if "Compiling for" in (self._scratch / "log").read_text() else seconds
 
     def typed(self, task: Task) -> float:
         first = self.run(*_KBSPARQL, *task.command)
@@ -166,7 +170,7 @@ class _Bench:
     def compiling(self, *command: object) -> float:
         with mock.patch.dict(os.environ, NUMBA_CACHE_DIR=str(cache := self._scratch / "kernels")):
             shutil.rmtree(cache, ignore_errors=True)
-            return self.run(*_KBSPARQL, *command)
+            return self._once(*_KBSPARQL, *command)
 
 
 def _rows(
